@@ -1,0 +1,1 @@
+"""The MapReduce jobs, their driver, and the `canopy` command."""

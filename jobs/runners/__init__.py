@@ -1,0 +1,1 @@
+"""All that is particular to mrjob, Hadoop and EMR."""
