@@ -93,6 +93,10 @@ def squared_norms(points: Points) -> Floats:
     return reduce_rows(with_values(points, np.square(values_of(points))))
 
 
+def square_roots(points: Points) -> Points:
+    return with_values(points, np.sqrt(values_of(points)))
+
+
 def values_per_row(points: Points) -> int:
     return int(points.size // max(points.shape[0], 1)) + 1
 

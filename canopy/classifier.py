@@ -1,0 +1,92 @@
+"""Assign points to clusters."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from canopy.measures import Measure
+from canopy.neighbours import Neighbours
+from canopy.points import Floats, Ints, Points, slices, take
+from canopy.vectors import Vectors
+
+OUTLIER = -1
+ASSIGNMENTS_AT_ONCE = 2**22
+
+
+class Assignments(NamedTuple):
+    """Sorted by row, then cluster. Every point has at least one."""
+
+    rows: Ints
+    clusters: Ints  # positions among the centres, or OUTLIER
+    distances: Floats  # for an outlier, to the nearest centre
+    weights: Floats
+
+
+class Classifier:
+    """A point's score for a cluster is 1 / (1 + distance), normalised to sum to 1."""
+
+    def __init__(
+        self,
+        measure: Measure,
+        centers: Points,
+        *,
+        emit: str = "nearest",
+        t1: float = 0.0,
+        outlier_threshold: float = 0.0,
+        max_distance: float | None = None,
+    ) -> None:
+        self._measure, self._centers = measure, Vectors(centers)
+        self._neighbours = Neighbours(measure, centers)
+        self._emit, self._t1 = emit, t1
+        self._lowest_score, self._max_distance = outlier_threshold, max_distance
+
+    def assign(self, points: Points) -> Iterator[tuple[slice, Assignments]]:
+        """The points in consecutive parts, each with its assignments. Rows count from the part."""
+        count = points.shape[0]
+        step = count if self._emit == "nearest" else ASSIGNMENTS_AT_ONCE // self._centers.count
+        for part in slices(count, step):
+            yield part, self._assign(points[part])
+
+    def _assign(self, points: Points) -> Assignments:
+        nearest, distances = self._neighbours.nearest(points)
+        outliers = np.zeros(len(nearest), bool)
+        if self._max_distance is not None:
+            outliers |= distances > self._max_distance
+
+        others = []
+        if self._lowest_score > 0 or self._emit == "above-threshold":
+            for part, scores in self._scores(points):
+                outliers[part] |= scores.max(axis=1) < self._lowest_score
+                if self._emit == "above-threshold":
+                    rows, clusters = np.nonzero(scores >= self._lowest_score)
+                    some = Vectors(points[part])
+                    exact = self._measure.distances(some, rows, self._centers, clusters)
+                    weights = scores[rows, clusters]
+                    others.append(Assignments(rows + part.start, clusters, exact, weights))
+        if self._emit == "canopies":
+            for pairs in self._neighbours.within(points, self._t1):
+                others.append(Assignments(*pairs, np.ones(len(pairs.rows))))
+
+        nearest[outliers] = OUTLIER
+        single = Assignments(np.arange(len(nearest)), nearest, distances, 1.0 - outliers)
+        return _prefer(others, single) if others else single
+
+    def _scores(self, points: Points) -> Iterator[tuple[slice, Floats]]:
+        for part, scores in self._neighbours.tables(points):
+            scores += 1
+            np.reciprocal(scores, out=scores)
+            scores /= scores.sum(axis=1, keepdims=True)
+            yield part, scores
+
+
+def _prefer(batches: list[Assignments], single: Assignments) -> Assignments:
+    """The assignments in `batches`, and `single` for outliers and for points that have none."""
+    many = Assignments(*map(np.concatenate, zip(*batches, strict=True)))
+    kept = np.flatnonzero(single.clusters[many.rows] != OUTLIER)
+    missing = np.ones(len(single.rows), bool)
+    missing[many.rows[kept]] = False
+    at = np.searchsorted(many.rows[kept], np.flatnonzero(missing))
+    return Assignments(
+        *(np.insert(take(a, kept), at, b[missing]) for a, b in zip(many, single, strict=True))
+    )

@@ -1,0 +1,144 @@
+"""Which centres are near these points. A screen proposes pairs; the exact distance decides."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from canopy.measures import Measure
+from canopy.points import Bools, Floats, Ints, Points, is_sparse, slices, take, values_per_row
+from canopy.screens import PAIRS_AT_ONCE, GridScreen, ProductScreen
+from canopy.vectors import Vectors
+
+# A grid costs about as much a point as a product with this many centres.
+GRID_CENTERS = 256
+GRID_POINTS = 1024
+
+
+class Pairs(NamedTuple):
+    """Sorted by row, then column."""
+
+    rows: Ints  # of the points
+    columns: Ints  # of the centres
+    distances: Floats
+
+    def where(self, keep: Bools) -> "Pairs":
+        kept = np.flatnonzero(keep)
+        return Pairs(self.rows.take(kept), self.columns.take(kept), self.distances.take(kept))
+
+
+class Neighbours:
+    def __init__(self, measure: Measure, centers: Points) -> None:
+        self._measure = measure
+        self._centers = Vectors(centers)
+        self._embedding = measure.embedding(centers)
+        self._embedded = self._embedding.map(centers)
+        self._grids: dict[float, GridScreen] = {}
+
+    def within(self, points: Points, radius: float) -> Iterator[Pairs]:
+        """Every pair nearer than `radius`, in batches of bounded size that never cut a row."""
+        search = self._search_grid if self._suits_grid(points) else self._search_product
+        for pairs in search(points, radius):
+            yield pairs.where(pairs.distances < radius)
+
+    def nearest(self, points: Points) -> tuple[Ints, Floats]:
+        """For each point the nearest centre, ties to the first, and its distance."""
+        if self._suits_grid(points) and self._spacing > 0:
+            return self._nearest_by_grid(points, self._spacing)
+        return self._nearest_by_product(points)
+
+    def tables(self, points: Points) -> Iterator[tuple[slice, Floats]]:
+        """All distances, for a few rows at a time."""
+        for part in slices(points.shape[0], PAIRS_AT_ONCE // 4 // self._centers.count):
+            yield part, self._measure.table(Vectors(points[part]), self._centers)
+
+    def _exact(self, points: Vectors, rows: Ints, columns: Ints) -> Pairs:
+        return Pairs(rows, columns, self._measure.distances(points, rows, self._centers, columns))
+
+    # Any number of dimensions: a matrix product.
+
+    @cached_property
+    def _product(self) -> ProductScreen:
+        return ProductScreen(self._embedded, np.float32)
+
+    def _scored(self, points: Points) -> Iterator[tuple[slice, Vectors, Any, Floats]]:
+        cells = PAIRS_AT_ONCE * (8 if is_sparse(points) else 1)
+        step = max(cells // (self._centers.count + 4 * values_per_row(points)), 128)
+        step = min(step, 16 * PAIRS_AT_ONCE // self._centers.count)
+        for part in slices(points.shape[0], step):
+            some = points[part]
+            yield part, Vectors(some), *self._product.score(self._embedding.map(some))
+
+    def _candidates(self, scores: Any, squares: Floats, distance: Any) -> tuple[Ints, Ints]:
+        reach = self._embedding.reach(distance)
+        screen = self._product
+        rows, columns = screen.candidates(scores, squares, reach)
+        crowded = len(rows) > 4 * len(squares)
+        if crowded and screen.dtype is np.float32 and screen.is_blurred(squares, reach):
+            self._product = ProductScreen(self._embedded, np.float64)
+        return rows, columns
+
+    def _search_product(self, points: Points, radius: float) -> Iterator[Pairs]:
+        for part, some, scores, squares in self._scored(points):
+            pairs = self._exact(some, *self._candidates(scores, squares, radius))
+            yield pairs._replace(rows=pairs.rows + part.start)
+
+    def _nearest_by_product(self, points: Points) -> tuple[Ints, Floats]:
+        nearest, distances = np.empty(points.shape[0], np.intp), np.empty(points.shape[0])
+        for part, some, scores, squares in self._scored(points):
+            guess = self._exact(some, np.arange(some.count), scores.argmax(axis=1))
+            nearest[part], distances[part] = guess.columns, guess.distances
+            scores[guess.rows, guess.columns] = -np.inf
+            rivals = self._exact(some, *self._candidates(scores, squares, guess.distances))
+            _keep_nearest(nearest[part], distances[part], rivals)
+        return nearest, distances
+
+    # Few dimensions and many centres: a grid.
+
+    def _suits_grid(self, points: Points) -> bool:
+        return bool(
+            not is_sparse(points)
+            and points.shape[1] <= 3
+            and self._centers.count >= GRID_CENTERS
+            and len(points) >= GRID_POINTS
+        )
+
+    @cached_property
+    def _spacing(self) -> float:
+        """A usual distance from one centre to the next."""
+        every = np.arange(self._centers.count)
+        gaps = []
+        for row in every[:: -(-len(every) // 16)]:
+            distances = self._exact(self._centers, np.full_like(every, row), every).distances
+            gaps.append(distances.min(where=distances > 0, initial=distances.max()))
+        return float(sorted(gaps)[len(gaps) // 2])
+
+    def _search_grid(self, points: Floats, radius: float) -> Iterator[Pairs]:
+        if radius not in self._grids:
+            self._grids[radius] = GridScreen(self._embedded, float(self._embedding.reach(radius)))
+        vectors = Vectors(points)
+        for rows, columns in self._grids[radius].candidates(self._embedding.map(points)):
+            yield self._exact(vectors, rows, columns)
+
+    def _nearest_by_grid(self, points: Floats, radius: float) -> tuple[Ints, Floats]:
+        """A centre found within `radius` is the nearest. Other points try a wider grid."""
+        nearest, distances = np.zeros(len(points), np.intp), np.full(len(points), np.inf)
+        for pairs in self._search_grid(points, radius):
+            _keep_nearest(nearest, distances, pairs)
+        far = np.flatnonzero(distances >= radius)
+        rest = take(points, far)
+        if self._suits_grid(rest) and radius < 8 * self._spacing:
+            nearest[far], distances[far] = self._nearest_by_grid(rest, 2 * radius)
+        else:
+            nearest[far], distances[far] = self._nearest_by_product(rest)
+        return nearest, distances
+
+
+def _keep_nearest(nearest: Ints, distances: Floats, pairs: Pairs) -> None:
+    before = distances.take(pairs.rows)
+    np.minimum.at(distances, pairs.rows, pairs.distances)
+    best = np.flatnonzero(pairs.distances == distances.take(pairs.rows))
+    rows = pairs.rows.take(best)
+    nearest[rows[pairs.distances.take(best) < before.take(best)]] = np.iinfo(np.intp).max
+    np.minimum.at(nearest, rows, pairs.columns.take(best))

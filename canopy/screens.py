@@ -1,0 +1,115 @@
+"""Cheap ways to rule out the centres that are beyond a Euclidean reach of a point.
+
+A screen may let a far pair through, but never drops a near one.
+"""
+
+import itertools
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from canopy.points import Floats, Ints, Points, is_sparse, squared_norms, values_of, with_values
+from canopy.vectors import SparseProduct
+
+PAIRS_AT_ONCE = 2**18
+
+
+class ProductScreen:
+    """Uses |x - c|^2 = |x|^2 - 2 (x.c - |c|^2 / 2): one matrix product scores all pairs."""
+
+    def __init__(self, centers: Points, dtype: type) -> None:
+        self.dtype: Any = dtype
+        self._sparse = is_sparse(centers)
+        if not self._sparse:
+            # Rounding grows with |x| and |c|, so measure from amid the data.
+            some = np.sort(centers[:: math.ceil(len(centers) / 15)], axis=0)
+            self._origin = some[len(some) // 2]
+            centers = centers - self._origin
+        extent = np.abs(values_of(centers)).max(initial=0)
+        self._scale = 1 / max(extent, 1e-150) if extent else 1.0  # into float32's range
+        centers = with_values(centers, values_of(centers) * self._scale)
+
+        terms = np.diff(centers.indptr).max() if self._sparse else centers.shape[1]
+        # Twice the worst relative error of a sum of so many products.
+        self._rounding = 2 * (int(terms) + 8) * float(np.finfo(self.dtype).eps)
+        self._offsets = (-(1 - self._rounding) / 2 * squared_norms(centers)).astype(dtype)
+        if self._sparse:
+            self._product = SparseProduct(centers, dtype)
+        else:
+            self._matrix = np.vstack([centers.T, self._offsets], dtype=dtype)
+
+    @np.errstate(over="ignore", invalid="ignore")
+    def score(self, points: Points) -> tuple[Any, Floats]:
+        """Scores of shape (points, centres), higher for nearer, and each point's |x|^2."""
+        if self._sparse:
+            scaled = with_values(points, points.data * self._scale)
+            scores = self._product(scaled)
+            scores += self._offsets
+            squares = squared_norms(scaled)
+        else:
+            rows = np.ones((len(points), points.shape[1] + 1), self.dtype)
+            scaled = rows[:, :-1]
+            np.multiply(points - self._origin, self._scale, out=scaled, casting="same_kind")
+            scores = rows @ self._matrix
+            squares = np.einsum("ij,ij->i", scaled, scaled).astype(np.float64)
+        overflowed = ~(squares < 1e30)
+        scores[overflowed], squares[overflowed] = 0, 0  # every centre stays a candidate
+        return scores, squares
+
+    @np.errstate(over="ignore")
+    def candidates(self, scores: Any, squares: Floats, reach: Any) -> tuple[Ints, Ints]:
+        """Rows and columns, in order, of the pairs that may be within each point's reach."""
+        allowed = np.square(reach * self._scale) * (1 + self._rounding + 1e-9) + 1e-20
+        lowest = np.maximum((squares * (1 - self._rounding) - allowed) / 2, -1e37)
+        cells = np.flatnonzero(scores >= lowest.astype(self.dtype)[:, None])
+        rows = cells // scores.shape[1]
+        return rows, cells - rows * scores.shape[1]
+
+    @np.errstate(over="ignore")
+    def is_blurred(self, squares: Floats, reach: Any) -> bool:
+        """Whether, for many points, rounding lets more through than the reach does."""
+        return bool(np.mean(squares * self._rounding > np.square(reach * self._scale)) > 0.1)
+
+
+class GridScreen:
+    """For up to three dimensions: a hash table from each cell to the centres in or beside it."""
+
+    MULTIPLIERS = np.array([0x1E3779B97F4A7C15, 0x42B2AE3D27D4EB4F, 0x165667B19E3779F9])
+
+    def __init__(self, centers: Floats, reach: float) -> None:
+        count, dimensions = centers.shape
+        self._origin = centers[0]
+        self._cells_per_unit = 1 / max(reach * 1.001, 1e-150)  # the margin absorbs rounding
+        steps = np.array(list(itertools.product((-1, 0, 1), repeat=dimensions)))
+        self._bits = (2 * count * len(steps)).bit_length()
+
+        cells = self._cells(centers)[:, None] + steps @ self.MULTIPLIERS[:dimensions]
+        entries = np.sort((self._slots(cells) << 32 | np.arange(count)[:, None]).ravel())
+        entries = entries[np.append(True, entries[1:] != entries[:-1])]
+        self._centers = entries & 0xFFFFFFFF
+        self._sizes = np.bincount(entries >> 32, minlength=1 << self._bits)
+        self._starts = np.cumsum(self._sizes) - self._sizes
+
+    def candidates(self, points: Floats) -> Iterator[tuple[Ints, Ints]]:
+        """Rows and columns, in order, of the pairs that may be within reach, in batches."""
+        slots = self._slots(self._cells(points))
+        sizes = self._sizes.take(slots)
+        ends = np.cumsum(sizes)
+        shifts = self._starts.take(slots) - (ends - sizes)
+        cuts = np.searchsorted(ends, np.arange(0, ends[-1], PAIRS_AT_ONCE // 4), side="right")
+        for first, last in itertools.pairwise(sorted({*cuts.tolist(), len(points)})):
+            rows = np.repeat(np.arange(first, last), sizes[first:last])
+            positions = np.arange(ends[first] - sizes[first], ends[last - 1]) + shifts.take(rows)
+            yield rows, self._centers.take(positions)
+
+    def _cells(self, points: Floats) -> Ints:
+        cells = np.zeros(len(points), np.int64)
+        for axis, column in enumerate(points.T):
+            position = np.floor((column - self._origin[axis]) * self._cells_per_unit)
+            cells += position.clip(-(2**40), 2**40).astype(np.int64) * self.MULTIPLIERS[axis]
+        return cells
+
+    def _slots(self, cells: Ints) -> Ints:
+        return cells >> (64 - self._bits) & ((1 << self._bits) - 1)

@@ -1,0 +1,188 @@
+"""Running sums S0, S1 and S2 for groups of points, giving each group's mean and variance.
+
+Sums are of offsets from the first value seen, so they keep their digits far from the origin.
+They grow strictly in the order of the points, so they don't depend on the size of a block.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from canopy.points import Floats, Ints, Points, is_sparse, slices, sparse_rows, take, values_per_row
+
+
+class PartialSums(NamedTuple):
+    """S0, S1 and S2 of the groups that have points, in the form that keeps their digits."""
+
+    groups: Ints
+    counts: Ints
+    means: Points
+    variances: Points
+
+
+class Sums(ABC):
+    """A group with no points has mean and variance 0."""
+
+    def __init__(self, width: int, *, squares: bool) -> None:
+        self.counts: Ints = np.zeros(0, np.intp)
+        self._width = width
+        self._squares = squares
+
+    @staticmethod
+    def like(points: Points, groups: int = 0, *, squares: bool = True) -> "Sums":
+        kind = SparseSums if is_sparse(points) else DenseSums
+        sums = kind(points.shape[1], squares=squares)
+        sums.grow(groups)
+        return sums
+
+    def grow(self, groups: int) -> None:
+        """Add so many empty groups."""
+        self.counts = np.append(self.counts, np.zeros(groups, np.intp))
+
+    def add(self, points: Points, rows: Ints, groups: Ints, weights: Ints | None = None) -> None:
+        """Count points[rows[i]] into groups[i], weights[i] times over."""
+        values_at_once = 2**20 if is_sparse(points) else 2**15
+        for part in slices(len(rows), values_at_once // values_per_row(points)):
+            times = None if weights is None else weights[part]
+            self._add(points, rows[part], groups[part], times)
+            np.add.at(self.counts, groups[part], 1 if times is None else times)
+
+    def partial(self) -> PartialSums:
+        used = np.flatnonzero(self.counts)
+        means, variances = take(self.means(), used), take(self.variances(), used)
+        return PartialSums(used, self.counts[used], means, variances)
+
+    @abstractmethod
+    def _add(self, points: Points, rows: Ints, groups: Ints, weights: Ints | None) -> None: ...
+
+    @abstractmethod
+    def means(self) -> Points: ...
+
+    @abstractmethod
+    def variances(self) -> Points:
+        """Only if made with `squares`."""
+
+
+class DenseSums(Sums):
+    def __init__(self, width: int, *, squares: bool) -> None:
+        super().__init__(width, squares=squares)
+        self._origins, self._s1, self._s2 = np.zeros((3, 0, width))
+
+    def grow(self, groups: int) -> None:
+        super().grow(groups)
+        zeros = np.zeros((groups, self._width))
+        self._origins = np.concatenate([self._origins, zeros])
+        self._s1 = np.concatenate([self._s1, zeros])
+        if self._squares:
+            self._s2 = np.concatenate([self._s2, zeros])
+
+    def _add(self, points: Floats, rows: Ints, groups: Ints, weights: Ints | None) -> None:
+        first_seen = np.flatnonzero(self.counts.take(groups) == 0)
+        if first_seen.size:
+            started, first = np.unique(groups[first_seen], return_index=True)
+            self._origins[started] = points[rows[first_seen[first]]]
+
+        offsets = points.take(rows, axis=0)
+        offsets -= self._origins.take(groups, axis=0)
+        weighted = offsets if weights is None else offsets * weights[:, None]
+        self._scatter(self._s1, groups, weighted)
+        if self._squares:
+            self._scatter(self._s2, groups, weighted * offsets)
+
+    def _scatter(self, totals: Floats, groups: Ints, values: Floats) -> None:
+        # add.at is quick only in one dimension.
+        if self._width < 8:
+            for total, column in zip(totals.T, values.T, strict=True):
+                np.add.at(total, groups, column)
+        else:
+            cells = np.add.outer(groups * self._width, np.arange(self._width))
+            np.add.at(totals.ravel(), cells.ravel(), values.ravel())
+
+    def means(self) -> Points:
+        return self._origins + self._s1 / np.maximum(self.counts, 1)[:, None]
+
+    def variances(self) -> Points:
+        return _variances(np.maximum(self.counts, 1)[:, None], self._s1, self._s2)
+
+
+class SparseSums(Sums):
+    """Keeps sums of the non-zero values alone, for each cell (group, column) that has any."""
+
+    def __init__(self, width: int, *, squares: bool) -> None:
+        super().__init__(width, squares=squares)
+        self._cells = np.zeros(0, np.int64)
+        self._origins, self._s0, self._s1, self._s2 = np.zeros((4, 0))
+        self._waiting: list[tuple[Ints, Floats, Floats]] = []
+        self._values_waiting = 0
+
+    def _add(self, points: Points, rows: Ints, groups: Ints, weights: Ints | None) -> None:
+        chosen = points[rows]
+        lengths = np.diff(chosen.indptr)
+        cells = np.repeat(groups * self._width, lengths) + chosen.indices
+        times = np.ones(len(cells)) if weights is None else np.repeat(weights * 1.0, lengths)
+        self._waiting.append((cells, chosen.data, times))
+        self._values_waiting += len(cells)
+        if self._values_waiting > max(len(self._cells), 2**18):  # so that settling is amortised
+            self._settle()
+
+    def _settle(self) -> None:
+        if not self._waiting:
+            return
+        cells, values, weights = map(np.concatenate, zip(*self._waiting, strict=True))
+        self._waiting, self._values_waiting = [], 0
+        known = len(self._cells)
+        self._cells, slots = np.unique(np.append(self._cells, cells), return_inverse=True)
+
+        first = np.full(len(self._cells), len(slots))
+        np.minimum.at(first, slots, np.arange(len(slots)))
+        self._origins = np.append(self._origins, values)[first]
+        offsets = values - self._origins[slots[known:]]
+
+        def extended(totals: Floats, terms: Floats) -> Any:
+            return np.bincount(slots, np.append(totals, terms))
+
+        self._s0 = extended(self._s0, weights)
+        self._s1 = extended(self._s1, offsets * weights)
+        if self._squares:
+            self._s2 = extended(self._s2, offsets * weights * offsets)
+
+    def _non_zeros(self) -> tuple[Floats, Floats]:
+        """For each cell, the mean of its non-zero values and their share of the group."""
+        self._settle()
+        shares = self._s0 / self.counts[self._cells // self._width]
+        return self._origins + self._s1 / self._s0, shares
+
+    def means(self) -> Points:
+        means, shares = self._non_zeros()
+        return self._as_rows(means * shares)
+
+    def variances(self) -> Points:
+        means, shares = self._non_zeros()
+        among_non_zeros = _variances(self._s0, self._s1, self._s2)
+        return self._as_rows(shares * (among_non_zeros + (1 - shares) * means**2))
+
+    def _as_rows(self, values: Floats) -> Points:
+        starts = np.searchsorted(self._cells, np.arange(len(self.counts) + 1) * self._width)
+        rows = sparse_rows(values, self._cells % self._width, starts, self._width)
+        rows.eliminate_zeros()
+        return rows
+
+
+def combine(partials: Iterable[PartialSums], groups: int) -> tuple[Ints, Points, Points]:
+    """Each group's count, mean and variance over all the parts, of which there is at least one."""
+    for number, partial in enumerate(partials):
+        if number == 0:
+            means = Sums.like(partial.means, groups)
+            variances = Sums.like(partial.means, groups, squares=False)
+        rows = np.arange(len(partial.groups))
+        means.add(partial.means, rows, partial.groups, partial.counts)
+        variances.add(partial.variances, rows, partial.groups, partial.counts)
+    # The variance between the parts, plus the variance within them.
+    return means.counts, means.means(), means.variances() + variances.means()
+
+
+def _variances(s0: Any, s1: Floats, s2: Floats) -> Floats:
+    variances: Floats = np.maximum(s2 / s0 - np.square(s1 / s0), 0)
+    return variances

@@ -1,0 +1,117 @@
+"""Points together with what is worth computing only once about them."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from canopy.points import (
+    Floats,
+    Ints,
+    Points,
+    is_sparse,
+    reduce_rows,
+    row_of_each_value,
+    sparse_rows,
+    squared_norms,
+    take,
+    with_values,
+)
+
+# A column that at least one centre in this many uses is faster to multiply stored densely.
+DENSE_COLUMN_SHARE = 16
+LARGEST_LOOKUP_TABLE = 2**22
+
+
+class Vectors:
+    def __init__(self, points: Points) -> None:
+        self.points = points
+        self.count: int = points.shape[0]
+
+    @cached_property
+    def squared_norms(self) -> Floats:
+        return squared_norms(self.points)
+
+    @cached_property
+    def norms(self) -> Floats:
+        return np.sqrt(self.squared_norms)
+
+    def dots(self, points: Points, rows: Ints) -> Floats:
+        """The product of points[i] with our row rows[i], for each i."""
+        if not is_sparse(points):
+            ours = take(self.points, rows)
+            ours *= points
+        else:
+            # Looking values up costs what the point holds, however full our rows are.
+            wanted = rows[row_of_each_value(points)] * points.shape[1] + points.indices
+            found = _find(self._keys, wanted)
+            ours = with_values(points, self._values_and_zero[found] * points.data)
+        return reduce_rows(ours)
+
+    def all_dots(self, points: Points) -> Floats:
+        """Shape (points, our rows). Not through BLAS: the last digit is the same everywhere."""
+        product = self._product if is_sparse(points) else self._einsum
+        dots: Floats = product(points)
+        return dots
+
+    def _einsum(self, points: Floats) -> Any:
+        return np.einsum("ik,jk->ij", points, self.points)
+
+    @cached_property
+    def _product(self) -> "SparseProduct":
+        return SparseProduct(self.points, np.float64)
+
+    @cached_property
+    def _keys(self) -> Ints:
+        keys: Ints = row_of_each_value(self.points) * self.points.shape[1] + self.points.indices
+        return keys
+
+    @cached_property
+    def _values_and_zero(self) -> Floats:
+        return np.append(self.points.data, 0.0)
+
+
+class SparseProduct:
+    """points @ centers.T as a dense array, in memory that follows the centres' non-zeros."""
+
+    def __init__(self, centers: Points, dtype: type) -> None:
+        self._dtype = dtype
+        self._columns = np.unique(centers.indices)
+        self._lookup = None
+        if self._columns.size and self._columns[-1] < LARGEST_LOOKUP_TABLE:
+            self._lookup = np.full(self._columns[-1] + 2, len(self._columns), np.int32)
+            self._lookup[self._columns] = np.arange(len(self._columns))
+
+        by_column = self._narrow(centers).T.tocsr()
+        users = np.diff(by_column.indptr)
+        common = users * DENSE_COLUMN_SHARE >= centers.shape[0]
+        self._common_columns = np.flatnonzero(common)
+        self._common = by_column[self._common_columns].toarray()
+        by_column.data[np.repeat(common, users)] = 0
+        by_column.eliminate_zeros()
+        self._rare = by_column
+
+    def __call__(self, points: Points) -> Any:
+        narrow = self._narrow(points)
+        dots = narrow[:, self._common_columns] @ self._common
+        rare = narrow @ self._rare
+        dots.ravel()[row_of_each_value(rare) * dots.shape[1] + rare.indices] += rare.data
+        return dots
+
+    def _narrow(self, points: Points) -> Points:
+        """Number the columns that centres use from 0. All others share one more."""
+        if self._lookup is None:
+            columns = _find(self._columns, points.indices)
+        else:
+            columns = self._lookup.take(points.indices, mode="clip")
+        narrow = sparse_rows(points.data, columns, points.indptr, len(self._columns) + 1)
+        narrow.data = narrow.data.astype(self._dtype)
+        return narrow
+
+
+def _find(keys: Any, wanted: Any) -> Any:
+    """The position in sorted `keys` of each wanted one, or len(keys) if it isn't there."""
+    positions = np.searchsorted(keys, wanted)
+    if len(keys):
+        positions[keys.take(positions, mode="clip") != wanted] = len(keys)
+    return positions
