@@ -1,0 +1,125 @@
+"""How a line falls into cells, and what counts as a number. The bulk parsers must agree."""
+
+import math
+import re
+from collections.abc import Iterable, Iterator
+
+from canopy.formats.lines import LONGEST_LINE, Chunk, LineError, count_lines
+from canopy.points import LARGEST_VALUE
+
+BLANKS = " \t"
+MISSING = frozenset(
+    (
+        "",
+        "?",
+        "NA",
+        "na",
+        "N/A",
+        "n/a",
+        "#N/A",
+        "<NA>",
+        "NaN",
+        "null",
+        "NULL",
+        "Null",
+        "None",
+        r"\N",
+    )
+)
+_NUMBER = r"[+-]?(?:(?:[0-9]++{0}?[0-9]*+|{0}[0-9]++)(?:e[+-]?[0-9]++)?|inf|infinity)"
+_NUMBERS = {mark: re.compile(_NUMBER.format(f"[{mark}]"), re.I | re.A) for mark in ".,"}
+_NAN = re.compile(r"[+-]?nan(?:\(\w*\))?", re.I | re.A)
+# Numbers as spreadsheets show them: 1,234.5  1'234  $5  (12)  15 %
+_DISPLAYED = re.compile(
+    r"[(+\-\u2212\u2013]?[$€£¥]? ?[+\-\u2212]?"
+    r"(?:[0-9]{1,3}(?:[.,'\u2019 \xa0\u202f][0-9]{3})+|[0-9]+)(?:[.,][0-9]+)?"
+    r"(?:[eE][+\-\u2212]?[0-9]+)?[ \xa0\u202f]?[%$€£¥]?\)?"
+)
+_QUOTED = r'"((?:[^"]++|"")*+)"'
+
+
+class Malformed(Exception):
+    """Why a line is no row. --skip-bad-rows passes over it."""
+
+
+def is_number(cell: str, decimal: str = ".") -> bool:
+    return _NUMBERS[decimal].fullmatch(cell.strip(BLANKS)) is not None
+
+
+def is_missing(cell: str) -> bool:
+    return cell in MISSING or _NAN.fullmatch(cell.strip(BLANKS)) is not None
+
+
+def is_meant_as_number(cell: str) -> bool:
+    """True also of numbers that we refuse to read, which mustn't pass for text and be ignored."""
+    return is_number(cell) or is_number(cell, ",") or _DISPLAYED.fullmatch(cell) is not None
+
+
+def value_of(cell: str, decimal: str = ".") -> float:
+    """The number in a cell, or NaN if it is missing."""
+    if not is_number(cell, decimal):
+        if is_missing(cell):
+            return math.nan
+        raise Malformed(f"{shown(cell)} is not a number")
+    value = float(cell.replace(",", "."))
+    if abs(value) > LARGEST_VALUE:
+        raise Malformed(f"{shown(cell)} is infinite or too large (the limit is {LARGEST_VALUE:g})")
+    return value
+
+
+def shown(text: str, longest: int = 60) -> str:
+    """Text from a file, fit for a message."""
+    return repr(text if len(text) <= longest else text[:longest] + "...")
+
+
+def decoded(line: bytes) -> str:
+    try:
+        return line.decode()
+    except UnicodeDecodeError:
+        raise Malformed(
+            "the text is not valid in its encoding, which is UTF-8 unless you give --encoding "
+            "(such as cp1252 or utf-16)"
+        ) from None
+
+
+def split_cells(line: str, separator: str) -> list[str]:
+    """The cells without their padding and quotes. A space stands for any run of spaces and tabs."""
+    if '"' not in line:
+        if separator == " ":
+            return [cell for cell in line.replace("\t", " ").split(" ") if cell]
+        return [cell.strip(BLANKS) for cell in line.split(separator)]
+    if separator == " ":
+        pattern = rf"(?:{_QUOTED}|(?=[^ \t]))([^ \t]*)"
+    else:
+        between = re.escape(separator)
+        pattern = rf"{between} *(?:{_QUOTED})?([^{between}]*)"
+        line = separator + line
+    cells = []
+    for found in re.finditer(pattern, line):
+        quoted, rest = found.groups()
+        if quoted is not None:
+            cells.append(quoted.replace('""', '"').replace("\r", "\n") + rest.rstrip(BLANKS))
+        elif rest.startswith('"'):
+            raise Malformed("a quote is never closed (if cells span lines, give --multiline-cells)")
+        else:
+            cells.append(rest.strip(BLANKS))
+    return cells
+
+
+def join_quoted_lines(chunks: Iterable[Chunk], separators: str) -> Iterator[Chunk]:
+    """Turn each line break inside quotes into CR, which chunks never hold, so a row is one line."""
+    between = re.escape(separators.encode())
+    cell = re.compile(rb'(?<![^%b\n]) *"(?:[^"]++|"")*+("?)|^#.*' % between, re.M)
+    rest, line = b"", 0
+    for chunk in chunks:
+        line = line or chunk.line
+        text = cell.sub(lambda found: found[0].replace(b"\n", b"\r"), rest + chunk.text)
+        cut = text.rfind(b"\n") + 1
+        text, rest = text[:cut], text[cut:]
+        if text:
+            yield Chunk(text, line)
+        line += count_lines(text) + text.count(b"\r")
+        if len(rest) > LONGEST_LINE:
+            break
+    if rest:
+        raise LineError(line, "a quote is never closed")

@@ -1,0 +1,121 @@
+"""Sparse rows, `name index:value ...`, as libsvm has them."""
+
+import math
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from canopy.formats import bulk
+from canopy.formats.blocks import Block
+from canopy.formats.bulk import Irregular
+from canopy.formats.cells import Malformed, decoded, is_number, shown, value_of
+from canopy.formats.rows import Row, RowReader
+from canopy.points import SPARSE_WIDTH, Points, sparse_rows
+
+_PAIR = re.compile(r"([0-9]+):([^:]+)")
+_TIME = re.compile(r"[0-2]?[0-9]:[0-5][0-9]")
+# A line that starts with `#word` may be a row named so.
+_COMMENT = re.compile(rb"#(?:(?<=[ \t]#)|(?<![^\n]#)(?![^ \t\n])).*")
+
+
+def _words(line: str) -> list[str]:
+    return [word for word in line.replace("\t", " ").split(" ") if word]
+
+
+def _is_pair(word: str) -> bool:
+    return (pair := _PAIR.fullmatch(word)) is not None and is_number(pair[2])
+
+
+def is_sparse_text(lines: Sequence[str]) -> bool:
+    """Whether the lines are mostly pairs, and not a table with a column of times."""
+    rows = [_words(line[:1000].partition(" #")[0]) for line in lines]
+    pairs = [[word for word in row if _is_pair(word)] for row in rows]
+    if all(len(found) == 1 and _TIME.fullmatch(found[0]) for found in pairs):
+        return False
+    paired = sum(map(len, pairs))
+    return paired > sum(len(row[1:]) - sum(map(_is_pair, row[1:])) for row in rows)
+
+
+def has_names(lines: Sequence[str]) -> bool:
+    firsts = [words[0] for line in lines if (words := _words(line[:1000]))]
+    return 2 * sum(map(_is_pair, firsts)) <= len(firsts)
+
+
+class SparseReader(RowReader):
+    def parse_line(self, line: bytes) -> Row | None:
+        words = _words(decoded(_COMMENT.sub(b"", line)))
+        if not words or (words[0].startswith("#") and not any(map(_is_pair, words[1:2]))):
+            return None
+        name = words.pop(0) if self.layout.has_ids else ""
+        if _is_pair(name):
+            raise Malformed(f"the row starts with {shown(name)}, where the others have a name")
+        values: dict[int, float] = {}
+        for word in words:
+            pair = _PAIR.fullmatch(word)
+            if pair is None:
+                raise Malformed(f"{shown(word)} is not of the form index:value")
+            digits = pair[1].lstrip("0") or "0"
+            if len(digits) > 10 or (index := int(digits)) >= SPARSE_WIDTH:
+                raise Malformed(f"the index of {shown(word)} is above {SPARSE_WIDTH - 1:,}")
+            if index in values:
+                raise Malformed(f"the index {index} is repeated")
+            values[index] = value_of(pair[2])
+        return Row(None if any(map(math.isnan, values.values())) else values, name)
+
+    def points_of(self, rows: list[Any]) -> Points:
+        points = sparse_rows(
+            [value for row in rows for value in row.values()],
+            [index for row in rows for index in row],
+            np.cumsum([0, *map(len, rows)]),
+        )
+        points.sort_indices()
+        points.eliminate_zeros()
+        return points
+
+    def id_of_malformed(self, line: str) -> str:
+        return "".join(_words(line)[:1])
+
+    def parse_bulk(self, text: bytes) -> Block:
+        if b"#" in text:
+            text = _COMMENT.sub(b"", text)
+        cells = bulk.find_cells(text, " ")
+        starts, names = cells.row_starts, None
+        if self.layout.has_ids:
+            names = cells.strings(starts[:-1])
+            written = names.buffers()[2].to_pybytes()
+            if b"#" in written or b":" in written:
+                self._check_names(names.to_pylist())
+            cells.erase(starts[:-1])
+            starts = starts - np.arange(len(starts))
+        # pyarrow would read an index in hexadecimal, and an empty value as missing.
+        if (b"x" in text or b"X" in text) and ((cells.codes | 32) == ord("x")).any():
+            raise Irregular
+        pairs = bulk.read_columns(cells.codes, 2, {0: pa.uint32(), 1: pa.float64()}, ":")
+        if pairs.column(0).null_count:
+            raise Irregular
+        indices = np.frombuffer(pairs.column(0).buffers()[1], np.uint32, len(pairs))
+        values = bulk.matrix_of(pairs.select([1])).ravel()
+        missing = bulk.missing_values(values)
+        if indices.max() >= SPARSE_WIDTH:
+            raise Irregular
+        if missing is not None and (cells.codes[cells.ends - 1] == ord(":")).any():
+            raise Irregular
+
+        points = sparse_rows(values, indices, starts)
+        usable = np.ones(len(starts) - 1, np.bool_)
+        if missing is not None:
+            usable[np.searchsorted(starts, np.flatnonzero(missing), side="right") - 1] = False
+        points.sum_duplicates()
+        if points.nnz != len(values):
+            raise Irregular
+        if not values.all():
+            points.eliminate_zeros()
+        return Block(points if missing is None else points[np.flatnonzero(usable)], usable, names)
+
+    @staticmethod
+    def _check_names(names: list[str]) -> None:
+        if any(name.startswith("#") or _is_pair(name) for name in names):
+            raise Irregular
