@@ -91,9 +91,11 @@ def surviving_clusters(clusterer: CanopyClusterer, options: CanopyOptions) -> Cl
         sizes = clusters.observations if options.filter_centroids else clusters.points
         if sizes.max() > options.cluster_filter:
             return clusters.where(sizes > options.cluster_filter)
-    elif not options.cluster_filter:
-        raise no_usable_rows()
-    raise CanopyError(
+    raise no_clusters(options)
+
+
+def no_clusters(options: CanopyOptions) -> CanopyError:
+    return CanopyError(
         f"--cluster-filter {options.cluster_filter} leaves no cluster: "
         "make it smaller, or T1 larger"
     )

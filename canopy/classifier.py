@@ -7,11 +7,11 @@ import numpy as np
 
 from canopy.measures import Measure
 from canopy.neighbours import Neighbours
-from canopy.points import Floats, Ints, Points, slices, take
+from canopy.points import Bools, Floats, Ints, Points, slices
 from canopy.vectors import Vectors
 
 OUTLIER = -1
-ASSIGNMENTS_AT_ONCE = 2**22
+ASSIGNMENTS_AT_ONCE = 2**20
 
 
 class Assignments(NamedTuple):
@@ -21,6 +21,9 @@ class Assignments(NamedTuple):
     clusters: Ints  # positions among the centres, or OUTLIER
     distances: Floats  # for an outlier, to the nearest centre
     weights: Floats
+
+    def where(self, keep: Bools) -> "Assignments":
+        return Assignments._make(column[keep] for column in self)
 
 
 class Classifier:
@@ -47,6 +50,19 @@ class Classifier:
         step = count if self._emit == "nearest" else ASSIGNMENTS_AT_ONCE // self._centers.count
         for part in slices(count, step):
             yield part, self._assign(points[part])
+
+    def assign_rows(self, points: Points, usable: Bools) -> Iterator[Assignments]:
+        """Batches that cover all rows. `points` are the usable ones; the rest become outliers."""
+        row_of_point = np.append(np.flatnonzero(usable), len(usable))
+        first_row = 0
+        for part, found in self.assign(points):
+            found = found._replace(rows=row_of_point[part].take(found.rows))
+            end = row_of_point[part.stop]
+            left_out = first_row + np.flatnonzero(~usable[first_row:end])
+            yield _merged(found, _unassigned(left_out)) if left_out.size else found
+            first_row = end
+        if first_row < len(usable):
+            yield _unassigned(np.arange(len(usable)))
 
     def _assign(self, points: Points) -> Assignments:
         nearest, distances = self._neighbours.nearest(points)
@@ -83,10 +99,17 @@ class Classifier:
 def _prefer(batches: list[Assignments], single: Assignments) -> Assignments:
     """The assignments in `batches`, and `single` for outliers and for points that have none."""
     many = Assignments(*map(np.concatenate, zip(*batches, strict=True)))
-    kept = np.flatnonzero(single.clusters[many.rows] != OUTLIER)
+    many = many.where(single.clusters[many.rows] != OUTLIER)
     missing = np.ones(len(single.rows), bool)
-    missing[many.rows[kept]] = False
-    at = np.searchsorted(many.rows[kept], np.flatnonzero(missing))
-    return Assignments(
-        *(np.insert(take(a, kept), at, b[missing]) for a, b in zip(many, single, strict=True))
-    )
+    missing[many.rows] = False
+    return _merged(many, single.where(missing))
+
+
+def _merged(many: Assignments, others: Assignments) -> Assignments:
+    at = np.searchsorted(many.rows, others.rows)
+    return Assignments(*(np.insert(a, at, b) for a, b in zip(many, others, strict=True)))
+
+
+def _unassigned(rows: Ints) -> Assignments:
+    count = len(rows)
+    return Assignments(rows, np.full(count, OUTLIER), np.full(count, np.nan), np.zeros(count))

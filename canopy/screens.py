@@ -34,11 +34,11 @@ class ProductScreen:
         terms = np.diff(centers.indptr).max() if self._sparse else centers.shape[1]
         # Twice the worst relative error of a sum of so many products.
         self._rounding = 2 * (int(terms) + 8) * float(np.finfo(self.dtype).eps)
-        self._offsets = (-(1 - self._rounding) / 2 * squared_norms(centers)).astype(dtype)
+        self._offsets: Any = (-(1 - self._rounding) / 2 * squared_norms(centers)).astype(dtype)
         if self._sparse:
             self._product = SparseProduct(centers, dtype)
         else:
-            self._matrix = np.vstack([centers.T, self._offsets], dtype=dtype)
+            self._matrix: Any = np.vstack([centers.T, self._offsets], dtype=dtype)
 
     @np.errstate(over="ignore", invalid="ignore")
     def score(self, points: Points) -> tuple[Any, Floats]:
@@ -112,4 +112,5 @@ class GridScreen:
         return cells
 
     def _slots(self, cells: Ints) -> Ints:
-        return cells >> (64 - self._bits) & ((1 << self._bits) - 1)
+        slots: Ints = cells >> (64 - self._bits) & ((1 << self._bits) - 1)
+        return slots

@@ -5,7 +5,7 @@ They grow strictly in the order of the points, so they don't depend on the size 
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,6 +20,11 @@ class PartialSums(NamedTuple):
     counts: Ints
     means: Points
     variances: Points
+
+    def batches(self) -> Iterator["PartialSums"]:
+        """In pieces small enough to be a line each."""
+        for part in slices(len(self.groups), 2**16 // values_per_row(self.means)):
+            yield PartialSums._make(column[part] for column in self)
 
 
 class Sums(ABC):
