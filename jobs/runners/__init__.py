@@ -1,1 +1,5 @@
-"""All that is particular to mrjob, Hadoop and EMR."""
+"""All that is particular to mrjob, Hadoop and EMR. Only this package imports mrjob."""
+
+from jobs.runners.compatibility import import_mrjob
+
+import_mrjob()

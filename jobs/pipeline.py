@@ -1,0 +1,233 @@
+"""The stages of clustering one input, each made of jobs, on any runner."""
+
+import itertools
+import shutil
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from canopy.centroids import no_clusters, no_usable_rows, surviving_clusters
+from canopy.clusterer import CanopyClusterer
+from canopy.clusters import Clusters
+from canopy.errors import CanopyError, UsageError
+from canopy.formats.blocks import InputFile
+from canopy.formats.cluster_files import POLICY, read_model, write_model
+from canopy.formats.reading import settle_layout
+from canopy.kmeans import refine
+from canopy.model import Model, Policy
+from canopy.points import Ints, Points, stack
+from canopy.sample import Sample, merge_samples, shuffled
+from canopy.scaling import ColumnSummary, fit_scaling
+from canopy.sums import PartialSums
+from jobs.canopy_job import CanopyJob
+from jobs.classification_job import ClusterClassificationJob
+from jobs.kmeans_job import MOVED, KMeansJob
+from jobs.packing import unpack
+from jobs.runners.site import Site
+from jobs.settings import Settings
+from jobs.splits import default_split_size, plan_splits
+from jobs.survey_job import SurveyJob
+from jobs.tally import Tally, read_tallies
+
+SPARSE_VALUES_PER_ROW = 100  # a guess, for the size of a sample
+STORED_SAMPLE_ROWS = 2000
+STORED_SAMPLE_VALUES = 2**18
+
+
+class Census(NamedTuple):
+    """What the first job over the input found, whichever job that was."""
+
+    first_rows: list[int]
+    rows: int
+    usable: int
+    malformed: int
+    sample: Sample
+
+
+class Pipeline:
+    def __init__(self, site: Site, files: Sequence[InputFile], model: Model | None = None) -> None:
+        """`model` is the one given by the user, if any. Its policy then says how to read."""
+        self.site, self.options, self.files = site, site.options, files
+        self.layout = settle_layout(files, self.options, model and model.policy.columns)
+        self.model = model and model.fitted_to(self.layout.sparse, self.layout.dimensions)
+        self.policy = self.model.policy if self.model else self._new_policy()
+        if self.options.t1 is not None:
+            self.policy = replace(self.policy, t1=self.options.t1)
+        self.will_reread = True
+        self._split_size = self.options.split_size or default_split_size(files)
+        self._splits = list(plan_splits(files, self.layout, self._split_size))
+        self._census: Census | None = None
+        self._width = SPARSE_VALUES_PER_ROW if self.layout.sparse else self.layout.dimensions or 1
+        self._stored_rows = max(min(STORED_SAMPLE_ROWS, STORED_SAMPLE_VALUES // self._width), 1)
+        self._sample_rows = 0
+        if self.chooses_thresholds or self.options.k:
+            from canopy.thresholds import sample_size
+
+            self._sample_rows = sample_size(self._width, self.options)
+
+    @property
+    def chooses_thresholds(self) -> bool:
+        return not self.model and None in (self.site.options.t1, self.site.options.t2)
+
+    @property
+    def census(self) -> Census:
+        if not self._census:
+            self._survey()
+        assert self._census
+        return self._census
+
+    def sample(self) -> Points:
+        """For choosing thresholds and k: scaled and prepared."""
+        points = self.census.sample.lowest(self._sample_rows).points
+        return self.policy.prepare(points)
+
+    def stored_sample(self) -> Points:
+        return self.census.sample.lowest(self._stored_rows).points
+
+    def build(self, folder: Path) -> Model:
+        """Find the canopies, and write them to `folder`."""
+        if self.chooses_thresholds:
+            from canopy.thresholds import choose_thresholds
+
+            sample = self.sample()
+            self.site.progress.begin("Choosing thresholds")
+            self.options = choose_thresholds(sample, self.census.usable, self.options)  # type: ignore[assignment]
+        elif self.options.scale and not self._census:
+            self._survey()
+        self.policy = replace(self.policy, t1=self.options.t1, t2=self.options.t2)
+
+        if self.options.method != "mapreduce":
+            model = Model.of(self._one_pass(), self.policy)
+            write_model(model, folder)
+            return model
+        results, _ = self._run("Finding canopies", CanopyJob)
+        if not (results / POLICY).exists():  # no centroid reached the reducer
+            raise no_clusters(self.options)
+        folder.mkdir(exist_ok=True)
+        for file in [results / POLICY, *results.glob("part-*")]:
+            shutil.copyfile(file, folder / file.name)
+        return read_model(folder)
+
+    def seeds(self, canopies: Model) -> Model:
+        """Where k-means starts: the canopies as they are, unless k is given or to be chosen."""
+        given = self.site.options
+        if not given.k and (self.model or (given.t1, given.t2) != (None, None)):
+            return canopies
+        from canopy.seeding import choose_seeds
+
+        self.site.progress.begin("Choosing the starting centres")
+        scaled = canopies.scaled_clusters()
+        seeds = choose_seeds(scaled, self.sample(), self.census.usable, self.options)
+        return Model.of(seeds, canopies.policy)
+
+    def kmeans(self, start: Model) -> tuple[Model, bool]:
+        """The refined model, and whether k-means converged."""
+        numbers = itertools.count(1)
+
+        def one_round(clusters: Clusters) -> Clusters:
+            model = Model.of(clusters, start.policy)
+            return self.kmeans_round(model, next(numbers)).scaled_clusters()
+
+        measure = start.policy.distance_measure()
+        clusters, rounds, converged = refine(
+            start.scaled_clusters(), one_round, measure, self.options
+        )
+        return Model.of(clusters, replace(start.policy, kmeans_rounds=rounds)), converged
+
+    def kmeans_round(self, model: Model, number: int = 1) -> Model:
+        results, _ = self._run(f"K-means, round {number}", KMeansJob, model=model)
+        moved = Clusters._make(unpack((results / MOVED).read_bytes()))
+        return Model.of(moved, replace(model.policy, kmeans_rounds=model.policy.kmeans_rounds + 1))
+
+    def classify(self, model: Model, keep_in: str) -> Ints:
+        """Assign the points. Returns how many rows each cluster got, and last, cluster -1."""
+        if self.options.emit == "canopies" and self.policy.t1 is None:
+            raise UsageError("--emit canopies needs --t1: Mahout's models don't record it")
+        if not self._census:
+            self._survey()  # a mapper must know its first row's number
+        _, tallies = self._run(
+            "Assigning points", ClusterClassificationJob, model=model, keep_in=keep_in
+        )
+        sizes = np.zeros(model.clusters.size + 1, np.intp)
+        for positions, counts in (tally.findings for tally in tallies):
+            sizes[positions] += counts
+        return sizes
+
+    def _new_policy(self) -> Policy:
+        options, layout = self.options, self.layout
+        if options.scale and layout.sparse:
+            raise UsageError("--scale would make sparse rows dense: weight their values instead")
+        return Policy(
+            measure=options.measure,
+            exponent=options.exponent,
+            sparse=layout.sparse,
+            dimensions=layout.dimensions,
+            columns=layout.columns,
+        )
+
+    def _survey(self) -> None:
+        will_reread, self.will_reread = self.will_reread, True
+        _, tallies = self._run("Reading the input", SurveyJob)
+        self.will_reread = will_reread
+        if self.options.scale and not self.model:
+            parts = [
+                ColumnSummary(PartialSums(*sums), *rest)
+                for sums, *rest in (t.findings for t in tallies)
+            ]
+            self.policy = replace(self.policy, scaling=fit_scaling(self.options.scale, parts))
+
+    def _one_pass(self) -> Clusters:
+        """The sequential and classic methods, on this machine."""
+        options, rows = self.options, self.census.usable  # the survey parses on all cores
+        self.site.progress.begin("Finding canopies")
+        reader = self.site.split_reader(self._settings())
+        blocks = (
+            self.policy.prepare(block.points)
+            for number in range(len(self._splits))
+            for block in reader.blocks(number)
+        )
+        classic = options.method == "classic"
+        canopies = CanopyClusterer(
+            self.policy.distance_measure(),
+            *self.policy.thresholds(),
+            max_canopies=options.max_canopies,
+            classic=classic,
+        )
+        done = 0
+        for points in shuffled(stack(list(blocks)), options.seed) if classic else blocks:
+            canopies.add(points)
+            done += points.shape[0]
+            self.site.progress.advance(done / rows, f"{canopies.size:,} canopies")
+        return surviving_clusters(canopies, options)
+
+    def _settings(self) -> Settings:
+        return Settings(
+            options=self.options,
+            policy=self.policy,
+            layout=self.layout,
+            splits=self._splits,
+            split_size=self._split_size,
+            first_rows=self._census.first_rows if self._census else None,
+            sample_size=0 if self._census else max(self._sample_rows, self._stored_rows),
+            will_reread=self.will_reread,
+        )
+
+    def _run(self, title: str, job_class: Any, **arguments: Any) -> tuple[Path, list[Tally]]:
+        self.site.progress.begin(title)
+        settings = self._settings()
+        results = self.site.run(job_class, settings, **arguments)
+        tallies = read_tallies(results, len(self._splits))
+        *first_rows, rows = itertools.accumulate((tally.rows for tally in tallies), initial=0)
+        if not self._census:
+            usable = sum(tally.usable for tally in tallies)
+            if not usable and (job_class is not SurveyJob or not self.model or not rows):
+                raise no_usable_rows()
+            sample = merge_samples([t.sample for t in tallies if t.sample], settings.sample_size)
+            malformed = sum(tally.malformed for tally in tallies)
+            self._census = Census(first_rows, rows, usable, malformed, sample)
+        elif (first_rows, rows) != self._census[:2]:
+            raise CanopyError("the input changed while it was being read")
+        return results, tallies

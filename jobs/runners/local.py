@@ -1,0 +1,142 @@
+"""Run jobs on this machine, with Hadoop's splits and the reducer's input in split order.
+
+mrjob's own simulation copies the input line by line, cuts it by the number of cores, and starts
+a new Python for each task. Here tasks read their splits in place, in forked workers.
+"""
+
+import os
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from threadpoolctl import threadpool_limits
+
+from canopy.formats.blocks import Block
+from canopy.model import Model
+from canopy.options import require_at_least
+from jobs.runners.site import Site
+from jobs.runners.split_reader import SplitReader
+from jobs.runners.storage import is_uri
+from jobs.runners.task import Task
+from jobs.runners.workers import CONTEXT, run_in_workers
+from jobs.settings import Settings
+
+# Less input than this is done before workers have started.
+SMALL_INPUT = 2**16
+
+
+class LocalSite(Site):
+    alias = "local"
+
+    def run(
+        self,
+        job_class: Any,
+        settings: Settings,
+        *,
+        model: Model | None = None,
+        keep_in: str | None = None,
+    ) -> Path:
+        results = self.new_folder()
+        parts = Path(keep_in) if keep_in and not is_uri(keep_in) else self.new_folder()
+        parts.mkdir(parents=True, exist_ok=True)
+        task = LocalTask(job_class, settings, model, self.split_reader(settings), parts, results)
+        self._run_mappers(task)
+        if task.has_reducer():
+            task.run_reducer()
+        elif not keep_in:
+            for part in parts.iterdir():
+                part.rename(results / part.name)
+        elif is_uri(keep_in):
+            self.storage(keep_in).upload(parts, keep_in)
+        return results
+
+    def cores(self) -> int:
+        given = self.configuration.get("num_cores")
+        require_at_least("--num-cores", given, 1)
+        if hasattr(os, "sched_getaffinity"):
+            return given or len(os.sched_getaffinity(0))
+        return given or os.cpu_count() or 1
+
+    def _run_mappers(self, task: "LocalTask") -> None:
+        splits = task.settings.splits
+
+        def show_progress() -> None:
+            done, rows = task.done
+            self.progress.advance(done / len(splits), f"{rows:,} rows")
+
+        workers = min(self.cores(), len(splits))
+        if workers > 1 and sum(split.length for split in splits) > SMALL_INPUT:
+            with threadpool_limits(1):
+                run_in_workers(task.run_mapper, len(splits), workers, self.scratch, show_progress)
+        else:
+            for number in range(len(splits)):
+                task.run_mapper(number, show_progress)
+
+
+class InlineSite(LocalSite):
+    """Everything in the driver's process, where a debugger can see it."""
+
+    alias = "inline"
+
+    def cores(self) -> int:
+        return 1
+
+
+class LocalTask(Task):
+    """Plays each of a job's tasks in turn. Each worker has its own copy."""
+
+    def __init__(
+        self,
+        job_class: Any,
+        settings: Settings,
+        model: Model | None,
+        reader: SplitReader,
+        parts: Path,
+        results: Path,
+    ) -> None:
+        self.settings, self.split_number = settings, 0
+        self.done = CONTEXT.RawArray("q", 2)  # splits and rows, roughly, for the progress bar
+        self._job_class, self._model, self._reader = job_class, model, reader
+        self._parts, self._results = parts, results
+
+    def has_reducer(self) -> bool:
+        return bool(self._job.steps()[0]["reducer"])
+
+    def run_mapper(self, split_number: int, after_block: Callable[[], None] = lambda: None) -> None:
+        self.split_number, self._after_block = split_number, after_block
+        with self._part(self._parts, split_number).open("wb") as output:
+            self._job.sandbox(stdout=output).run_mapper()
+        self.done[0] += 1
+
+    def run_reducer(self) -> None:
+        with self._part(self._results, 0).open("wb") as output:
+            self._job.sandbox(stdin=self._shuffled(), stdout=output).run_reducer()
+
+    def blocks(self) -> Iterator[Block]:
+        for block in self._reader.blocks(self.split_number):
+            yield block
+            self.done[1] += len(block.usable)
+            self._after_block()
+
+    def model(self) -> Model:
+        assert self._model
+        return self._model
+
+    def leave(self, name: str, data: bytes) -> None:
+        (self._results / name).write_bytes(data)
+
+    @cached_property
+    def _job(self) -> Any:
+        return self._job_class.for_task(self)
+
+    def _shuffled(self) -> Iterator[bytes]:
+        """There is one key, and each mapper writes its values in order: no sort is needed."""
+        for number in range(len(self.settings.splits)):
+            with self._part(self._parts, number).open("rb", buffering=2**20) as lines:
+                yield from lines
+            self._part(self._parts, number).unlink()
+
+    def _part(self, folder: Path, number: int) -> Path:
+        digits = max(len(str(len(self.settings.splits) - 1)), 5)  # so that names sort in order
+        return folder / f"part-{number:0{digits}d}"

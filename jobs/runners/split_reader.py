@@ -1,0 +1,66 @@
+"""Read splits on this machine. Parsed blocks are kept on disk, so only the first job parses."""
+
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from canopy.formats.blocks import Block
+from canopy.formats.reading import read_split
+from jobs.packing import packed_pieces, unpack
+from jobs.settings import Settings
+
+IDS = pa.schema({"id": pa.large_string()})
+QUICK_TO_READ = ("npy", "parquet")
+
+
+class SplitReader(NamedTuple):
+    settings: Settings
+    paths: dict[str, str]  # by each file's name
+    cache: Path
+    reserve: int  # bytes of the cache's disk to leave free
+
+    def blocks(self, split_number: int) -> Iterator[Block]:
+        cached = self.cache / f"blocks-{split_number}"
+        if cached.exists():
+            return _read_cache(cached)
+        split, layout = self.settings.splits[split_number], self.settings.layout
+        blocks = read_split(self.paths[split.name], split, layout)
+        if self.settings.will_reread and layout.format not in QUICK_TO_READ:
+            return _write_cache(blocks, cached, self.reserve)
+        return blocks
+
+
+def _read_cache(file: Path) -> Iterator[Block]:
+    with file.open("rb") as stream:
+        while length := stream.read(8):
+            points, usable, ids, malformed = unpack(stream.read(int.from_bytes(length)))
+            if ids is not None:
+                ids = pa.ipc.read_record_batch(pa.py_buffer(ids), IDS)[0]
+            yield Block(points, usable, ids, malformed)
+
+
+def _write_cache(blocks: Iterator[Block], file: Path, reserve: int) -> Iterator[Block]:
+    """Pass the blocks on. `file` appears only if they all fit with `reserve` bytes left free."""
+    unfinished = file.with_suffix(".partial")
+    with unfinished.open("wb") as stream:
+        for block in blocks:
+            yield block
+            pieces = list(packed_pieces(block._replace(ids=_id_bytes(block.ids))))
+            length = sum(map(len, pieces))
+            if shutil.disk_usage(file.parent).free - length < reserve:
+                unfinished.unlink()
+                break
+            stream.writelines([length.to_bytes(8), *pieces])
+    if unfinished.exists():
+        unfinished.rename(file)
+    yield from blocks
+
+
+def _id_bytes(ids: Any) -> Any:
+    if ids is None:
+        return None
+    return np.frombuffer(pa.record_batch([ids.cast(IDS[0].type)], schema=IDS).serialize(), np.uint8)

@@ -1,0 +1,25 @@
+"""What a job sees of its runner, from inside a mapper or the reducer."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+
+from canopy.formats.blocks import Block
+from canopy.model import Model
+from jobs.settings import Settings
+
+
+class Task(ABC):
+    settings: Settings
+    split_number: int  # a mapper's position in settings.splits
+
+    @abstractmethod
+    def blocks(self) -> Iterator[Block]:
+        """A mapper's input."""
+
+    @abstractmethod
+    def model(self) -> Model:
+        """The model that the job was run with."""
+
+    @abstractmethod
+    def leave(self, name: str, data: bytes) -> None:
+        """Put a small file, whose name starts with `_`, beside the job's output."""
