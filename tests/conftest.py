@@ -10,3 +10,8 @@ def shared_data():
     if "CANOPY_TEST_DATA" not in os.environ:
         pytest.skip("CANOPY_TEST_DATA is not set")
     return Path(os.environ["CANOPY_TEST_DATA"])
+
+
+@pytest.fixture
+def in_tmp_path(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
