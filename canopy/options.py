@@ -38,6 +38,11 @@ class SpaceOptions:
 class ChoiceOptions:
     """Choosing thresholds"""
 
+    criterion: str = option(
+        "auto",
+        "what the choice of T2 goes by",
+        choices=["auto", "silhouette", "aic", "bic", "cross-validation", "mean-distance"],
+    )
     seed: int = option(0, "seeds the sample, and the order of --method classic", "N")
 
 

@@ -1,0 +1,55 @@
+"""What each `--method` does, for points that are all in one process."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from canopy.centroids import centroid_batches, joined, reducer_thresholds
+from canopy.clusterer import CanopyClusterer
+from canopy.measures import make_measure
+from canopy.options import ClusteringOptions
+from canopy.points import Points, take
+
+
+class CanopyBuilder:
+    """For `mapreduce`, one mapper and then the reducer."""
+
+    def __init__(self, options: ClusteringOptions, *, radii: bool = True) -> None:
+        assert options.t1 is not None
+        assert options.t2 is not None
+        self._options, self._radii = options, radii
+        self._first = CanopyClusterer(
+            make_measure(options.measure, options.exponent),
+            options.t1,
+            options.t2,
+            max_canopies=options.max_canopies,
+            radii=radii and options.method != "mapreduce",
+            classic=options.method == "classic",
+        )
+
+    def add(self, points: Points) -> None:
+        if self._options.method == "classic":
+            order = np.random.default_rng(self._options.seed).permutation(points.shape[0])
+            points = take(points, order)
+        self._first.add(points)
+
+    def last_pass(self) -> CanopyClusterer:
+        """The pass that holds the canopies of the points so far."""
+        options, measure = self._options, self._first.measure
+        if options.method != "mapreduce":
+            return self._first
+        batches = centroid_batches(self._first, options.cluster_filter)
+        t3, t4, ordered = reducer_thresholds(measure, options, batches)
+        reducer = CanopyClusterer(
+            measure, t3, t4, max_canopies=options.max_canopies, radii=self._radii
+        )
+        for centers, weights in joined(ordered):
+            reducer.add(centers, weights)
+        return reducer
+
+
+def canopy_centers(points: Points, options: ClusteringOptions) -> Points:
+    """Of every canopy, however small."""
+    builder = CanopyBuilder(replace(options, cluster_filter=0), radii=False)
+    builder.add(points)
+    return builder.last_pass().centers()
