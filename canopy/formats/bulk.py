@@ -50,7 +50,7 @@ def find_cells(text: bytes, separator: str) -> Cells:
     if separator == " " and b"\t" in text:
         codes = _to_lf(codes, _TAB)
     gaps = codes == LF
-    if separator == " " and (gaps[0] or (gaps[1:] & gaps[:-1]).any()):
+    if separator == " " and _has_runs(gaps):
         edges = np.flatnonzero(np.diff(gaps, prepend=True))
         starts, ends = edges[::2], edges[1::2]
     else:
@@ -58,8 +58,15 @@ def find_cells(text: bytes, separator: str) -> Cells:
         starts = np.empty_like(ends)
         starts[0] = 0
         np.add(ends[:-1], 1, out=starts[1:])
+        if len(empty_lines := line_ends[np.diff(line_ends, prepend=-1) == 1]):
+            empty = np.searchsorted(ends, empty_lines)
+            starts, ends = np.delete(starts, empty), np.delete(ends, empty)
     row_starts = np.concatenate(([0], np.searchsorted(ends, line_ends, side="right")))
     return Cells(codes, starts, ends, row_starts[np.diff(row_starts, prepend=-1) > 0])
+
+
+def _has_runs(gaps: Bools) -> bool:
+    return bool(gaps[0] or (gaps[1:] & gaps[:-1]).any())
 
 
 def _to_lf(codes: Codes, code: int) -> Codes:
@@ -71,8 +78,7 @@ def _to_lf(codes: Codes, code: int) -> Codes:
 
 def is_padded(text: bytes) -> bool:
     """Whether space-separated text has anything but one space between cells."""
-    gaps = np.frombuffer(text, np.uint8) <= _SPACE
-    return b"\t" in text or bool(gaps[0] or (gaps[1:] & gaps[:-1]).any())
+    return b"\t" in text or _has_runs(np.frombuffer(text, np.uint8) <= _SPACE)
 
 
 def read_columns(

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 
 from canopy.formats.lines import LONGEST_LINE, Chunk, LineError, count_lines
 from canopy.points import LARGEST_VALUE
@@ -33,7 +34,7 @@ _NAN = re.compile(r"[+-]?nan(?:\(\w*\))?", re.I | re.A)
 _DISPLAYED = re.compile(
     r"[(+\-\u2212\u2013]?[$€£¥]? ?[+\-\u2212]?"
     r"(?:[0-9]{1,3}(?:[.,'\u2019 \xa0\u202f][0-9]{3})+|[0-9]+)(?:[.,][0-9]+)?"
-    r"(?:[eE][+\-\u2212]?[0-9]+)?[ \xa0\u202f]?[%$€£¥]?\)?"
+    r"(?:[eE][+\-\u2212]?[0-9]+)?[ \xa0\u202f]?[%$€£¥]?[)-]?"
 )
 _QUOTED = r'"((?:[^"]++|"")*+)"'
 
@@ -53,6 +54,10 @@ def is_missing(cell: str) -> bool:
 def is_meant_as_number(cell: str) -> bool:
     """True also of numbers that we refuse to read, which mustn't pass for text and be ignored."""
     return is_number(cell) or is_number(cell, ",") or _DISPLAYED.fullmatch(cell) is not None
+
+
+def is_value(cell: str) -> bool:
+    return is_meant_as_number(cell) or is_missing(cell)
 
 
 def value_of(cell: str, decimal: str = ".") -> float:
@@ -104,6 +109,32 @@ def split_cells(line: str, separator: str) -> list[str]:
         else:
             cells.append(rest.strip(BLANKS))
     return cells
+
+
+def cells_if_any(line: str, separator: str) -> list[str]:
+    with suppress(Malformed):
+        return split_cells(line, separator)
+    return []
+
+
+def unpadded(cells: list[str]) -> list[str]:
+    """Without the empty cells at the end."""
+    width = len(cells)
+    while width and not cells[width - 1]:
+        width -= 1
+    return cells[:width]
+
+
+def headings(cells: list[str]) -> list[str]:
+    return unpadded([cell.strip() for cell in cells])
+
+
+def trimmed(line: str, separator: str) -> str:
+    return line.rstrip(BLANKS + separator).lstrip(" ")
+
+
+def uncommented(line: str) -> str:
+    return re.sub(r"^[ \t]*# *", "", line)
 
 
 def join_quoted_lines(chunks: Iterable[Chunk], separators: str) -> Iterator[Chunk]:

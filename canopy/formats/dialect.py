@@ -1,15 +1,15 @@
-"""Tell a table's separator and decimal mark from its first lines."""
+"""Tell a table's comments, separator and decimal mark from its first lines."""
 
 import re
 from collections import Counter
 from collections.abc import Sequence
-from contextlib import suppress
 from typing import NamedTuple
 
-from canopy.formats.cells import Malformed, is_meant_as_number, is_number, split_cells
+from canopy.formats.cells import BLANKS, cells_if_any, is_meant_as_number, is_number
 from canopy.formats.lines import LineError
 from canopy.formats.options import SEPARATORS
 
+_LINES_JUDGED = 40
 _CELLS_JUDGED = 50  # in each line
 _GROUPED = re.compile(r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}")
 
@@ -19,17 +19,31 @@ class Line(NamedTuple):
     text: str
 
 
+class SplitLine(NamedTuple):
+    number: int
+    text: str
+    cells: list[str]
+
+
 class _Fit(NamedTuple):
     """How well a separator cuts up the lines."""
 
     score: int  # the numbers that it sets free, less the cells that it leaves several in
+    rows: int  # that have the commonest width
     flawless: bool
 
 
-def cells_of(line: str, separator: str) -> list[str]:
-    with suppress(Malformed):
-        return split_cells(line, separator)
-    return []
+def is_surely_comment(line: str) -> bool:
+    """`#ff0000,1,2` may be a row."""
+    line = line.lstrip(BLANKS)
+    return line.startswith("# ") or (line.startswith("#") and not re.search(r"[^\w#]\d", line))
+
+
+def without_comments(lines: Sequence[Line]) -> list[Line]:
+    """Lines that start with `#` are taken for rows only where most do."""
+    lines = [line for line in lines if not is_surely_comment(line.text)]
+    plain = [line for line in lines if not line.text.lstrip(BLANKS).startswith("#")]
+    return lines if len(lines) > 2 * len(plain) else plain
 
 
 def commonest_width(rows: Sequence[list[str]]) -> int:
@@ -38,54 +52,71 @@ def commonest_width(rows: Sequence[list[str]]) -> int:
     return (widths or Counter(map(len, rows))).most_common(1)[0][0]
 
 
-def detect_separator(lines: Sequence[str]) -> str:
-    fits = {
-        separator: _fit(lines, separator)
-        for separator in SEPARATORS.values()
-        if separator != " " and any(separator in line for line in lines)
-    }
+def detect_separator(lines: Sequence[Line], decimal: str | None) -> str:
+    texts = [line.text for line in lines[-_LINES_JUDGED:]]
+    present = [mark for mark in SEPARATORS.values() if any(mark in text for text in texts)]
+    if decimal == "comma" and not any('"' in text for text in texts):
+        present = [mark for mark in present if mark != ","]
+    fits = {mark: _fit(texts, mark) for mark in present if mark != " "}
     if not fits:
         return " "
-    best = max(fits, key=lambda separator: fits[separator].score)
+    best = max(fits, key=lambda mark: fits[mark].score)
+    if best == "," and decimal is None:
+        _refuse_lone_decimal_commas(lines)
     if fits[best].flawless:
         return best
-    spaces = _fit(lines, " ")
-    if spaces.score == fits[best].score:
-        return " " if best == "\t" and spaces.score > 0 else best
-    return " " if spaces.score > fits[best].score else best
+    spaces = _fit(texts, " ")
+    if 2 * spaces.rows < fits[best].rows:  # the spaces are those of prose
+        return best
+    return " " if spaces.score + (best == "\t") > fits[best].score else best
+
+
+def _refuse_lone_decimal_commas(lines: Sequence[Line]) -> None:
+    heading, *rest = lines
+    is_one_word = "," not in heading.text and not is_number(heading.text)
+    if is_one_word and all(is_number(line.text, ",") for line in rest):
+        raise LineError(
+            heading.number,
+            "the lines below may be one column with decimal commas, or two columns; "
+            "give --decimal comma or --separator comma",
+        )
 
 
 def _fit(lines: Sequence[str], separator: str) -> _Fit:
-    rows = [cells_of(line, separator) for line in lines]
+    rows = [cells_if_any(line, separator) for line in lines]
     width = commonest_width(rows)
     if width == 1 and separator != " ":
-        return _Fit(-1, False)
+        return _Fit(-1, 0, False)
     full = [row[:_CELLS_JUDGED] for row in rows if len(row) == width]
-    numbers = sum(is_number(cell) or is_number(cell, ",") for row in full for cell in row)
+    numbers = sum(_is_any_number(cell) for row in full for cell in row)
     uncut = sum(_holds_several_numbers(cell) for row in full for cell in row)
-    flawless = numbers > 0 and not uncut and 2 * len(full) > len(rows)
-    if separator == "\t":  # runs of tabs that only line up the columns
-        filled = {len([cell for cell in row if cell]) for row in rows[1:]}
-        flawless &= len(filled) > 1 or filled <= {width}
-    return _Fit(numbers - uncut, flawless)
+    # Runs of tabs may only be there to line up the columns.
+    lined_up = len(full) < len(rows) and len({len(row) - row.count("") for row in rows}) == 1
+    flawless = numbers > 0 and not uncut and not lined_up and 2 * len(full) > len(rows)
+    return _Fit(numbers - uncut, len(full), flawless)
+
+
+def _is_any_number(cell: str) -> bool:
+    return is_number(cell) or is_number(cell, ",")
 
 
 def _holds_several_numbers(cell: str) -> bool:
-    parts = re.split(r"[ \t;|]+", cell[:100])[:2]
-    return len(parts) > 1 and all(is_number(part) or is_number(part, ",") for part in parts)
+    parts = re.split(r"[ \t;|]+", cell, maxsplit=2)[:2]
+    return len(parts) > 1 and all(map(_is_any_number, parts))
 
 
-def detect_decimal(rows: Sequence[tuple[Line, list[str]]], separator: str) -> str:
+def detect_decimal(rows: Sequence[SplitLine], columns: Sequence[int], separator: str) -> str:
     """1,234 may be a thousand, so it is no proof of a decimal comma."""
-    proofs: Counter[str] = Counter({".": 0})
-    doubtful = None
-    for line, cells in rows:
-        for cell in cells:
-            for mark in ".,":
-                if mark in cell and is_number(cell, mark):
-                    proofs[mark] += not _GROUPED.fullmatch(cell)
-                    if mark == "," and doubtful is None:
-                        doubtful = line.number, cell
+    if not any("," in "".join(row.cells) for row in rows):
+        return "."
+    proofs, doubtful = Counter({".": 0}), None
+    for number, _, cells in rows:
+        for cell in (cells[column] for column in columns if column < len(cells)):
+            mark = "," if "," in cell else "."
+            if mark in cell and is_number(cell, mark):
+                proofs[mark] += not _GROUPED.fullmatch(cell)
+                if mark == "," and doubtful is None:
+                    doubtful = number, cell
     if doubtful is None or any(proofs.values()):
         return proofs.most_common(1)[0][0]
     if separator == ";":

@@ -33,12 +33,12 @@ def settle_layout(
             magic = stream.read(_MAGIC_BYTES)
             kind = _kind_of(magic)
             if kind == "text":
-                head = head or _module("text").Head(options)
+                head = head or import_module("canopy.formats.text_head").Head(options)
                 head.add(file.name, io.BufferedReader(_Rewound(magic, stream)))
                 if head.is_enough():
                     break
                 continue
-        if head is not None and head.lines:
+        if head is not None and head.sample:
             raise _other_kind(file.name, kind, "text")
         if is_compressed(file.name):
             raise CanopyError(f"{file.name} is {_KINDS[kind]}, compressed: unpack it first")
@@ -59,11 +59,14 @@ def read_split(path: str, split: Split, layout: Layout) -> Iterator[Block]:
     with open(path, "rb") as file:
         if (kind := _kind_of(file.read(_MAGIC_BYTES))) != expected:
             raise _other_kind(split.name, kind, expected)
-        if expected == "text":
-            file.seek(0)
-            yield from _module("text").read_split(file, split, layout)
-            return
-    yield from _module(expected).read_split(path, split, layout)
+        file.seek(0)
+        if expected != "text":
+            yield from _module(expected).read_split(path, split, layout)
+        elif splittable(split.name, layout):
+            yield from _module("text").read_part(file, split, layout)
+        elif split.start == 0:
+            with decompressed(file, split.name) as stream:
+                yield from read_lines(stream, split, layout)
 
 
 def read_lines(stream: BinaryIO, split: Split, layout: Layout) -> Iterator[Block]:
@@ -73,7 +76,7 @@ def read_lines(stream: BinaryIO, split: Split, layout: Layout) -> Iterator[Block
         if (kind := _kind_of(magic)) != "text":
             raise _other_kind(split.name, kind, "text")
         stream = io.BufferedReader(_Rewound(magic, stream))
-    yield from _module("text").read_lines(stream, split, layout)
+    yield from _module("text").read_stream(stream, split, layout)
 
 
 def splittable(name: str, layout: Layout) -> bool:

@@ -47,7 +47,7 @@ def has_names(lines: Sequence[str]) -> bool:
 class SparseReader(RowReader):
     def parse_line(self, line: bytes) -> Row | None:
         words = _words(decoded(_COMMENT.sub(b"", line)))
-        if not words or (words[0].startswith("#") and not any(map(_is_pair, words[1:2]))):
+        if not words or (words[0].startswith("#") and not any(map(_PAIR.fullmatch, words[1:2]))):
             return None
         name = words.pop(0) if self.layout.has_ids else ""
         if _is_pair(name):
