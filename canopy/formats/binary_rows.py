@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from canopy.errors import CanopyError
+from canopy.formats.arrow import from_numpy
 from canopy.formats.blocks import Block, Layout, Split
 from canopy.points import (
     LARGEST_VALUE,
@@ -20,6 +21,10 @@ from canopy.points import (
 
 BLOCK_BYTES = 4 << 20
 MOST_DIMENSIONS = 1_000_000  # of a dense point
+
+
+class NoRows(CanopyError):
+    """A file with no row to settle the layout from. A later file of the input may have one."""
 
 
 def check_dimensions(dimensions: int, name: str) -> None:
@@ -77,12 +82,7 @@ def checked_block(
 
 def as_strings(numbers: NDArray[Any]) -> Any:
     """Each number in the fewest digits that read back exactly."""
-    import pyarrow as pa  # an .npy without ids never needs it
-
-    numbers = np.ascontiguousarray(numbers, numbers.dtype.newbyteorder("="))
-    kind = pa.from_numpy_dtype(numbers.dtype)
-    # pa.array would import pandas.
-    return pa.Array.from_buffers(kind, len(numbers), [None, pa.py_buffer(numbers)]).cast("string")
+    return from_numpy(numbers.astype(numbers.dtype.newbyteorder("="))).cast("string")
 
 
 def place_of_row(name: str, block_start: int, row: int) -> str:

@@ -12,6 +12,7 @@ import numpy as np
 from canopy.clusters import Clusters
 from canopy.errors import CanopyError
 from canopy.formats.binary_rows import check_dimensions, rows_per_block
+from canopy.formats.mahout_measures import MEASURE_CLASSES
 from canopy.formats.mahout_writable import Vectors, vector_fields
 from canopy.formats.sequence_file import INT, TEXT, SequenceFile, Writer, reporting_damage
 from canopy.formats.sequence_file_fields import (
@@ -25,6 +26,7 @@ from canopy.formats.sequence_file_fields import (
 from canopy.model import Model, Policy
 from canopy.points import (
     LARGEST_VALUE,
+    Bools,
     slices,
     stack,
     take,
@@ -33,18 +35,7 @@ from canopy.points import (
     with_values,
 )
 
-MEASURE_CLASSES = {
-    measure: f"org.apache.mahout.common.distance.{measure.title().replace('-', '')}DistanceMeasure"
-    for measure in (
-        "euclidean",
-        "squared-euclidean",
-        "manhattan",
-        "chebyshev",
-        "minkowski",
-        "cosine",
-        "tanimoto",
-    )
-}
+DEFAULT_DELTA = 0.001  # of Mahout's k-means policy
 
 _PACKAGE = "org.apache.mahout.clustering"
 _CLUSTER = f"{_PACKAGE}.iterator.ClusterWritable"
@@ -56,8 +47,8 @@ _MINKOWSKI_EXPONENT = 3.0  # Mahout stores none, and always uses this
 class KMeansState(NamedTuple):
     """What Mahout's k-means saves beside the clusters."""
 
-    delta: float = 0.001  # its policy's default
-    converged: bool = False
+    delta: float
+    converged: Bools  # for each cluster
 
 
 def read_model(folder: Path, name: str | None = None) -> Model:
@@ -166,7 +157,7 @@ def write_model(folder: Path, model: Model, size: int, kmeans: KMeansState | Non
                 constant_field(bytes(8), count),
                 *zeros,
                 *zeros,
-                constant_field(bytes([kmeans.converged]) if kmeans else b"", count),
+                *([numbers_field(kmeans.converged[part], "u1")] if kmeans else []),
             )
     policy = (
         _utf(f"{_PACKAGE}.iterator.KMeansClusteringPolicy") + struct.pack(">d", kmeans.delta)

@@ -6,6 +6,7 @@ from typing import Any, BinaryIO
 
 from canopy.errors import CanopyError
 from canopy.formats.binary_rows import (
+    NoRows,
     as_strings,
     check_dimensions,
     checked_block,
@@ -33,7 +34,7 @@ def settle_layout(
         source = SequenceFile(stream, file.name, VECTOR)
         records = next(source.records(), None)
         if records is None:
-            raise CanopyError(f"{file.name} has no rows")
+            raise NoRows(f"{file.name} has no rows")
         first = Vectors(records.values[:1])
     sparse, size = not first.dense[0], int(first.sizes[0])
     if not sparse:

@@ -16,7 +16,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from canopy.errors import CanopyError
+from canopy.formats.arrow import text_scalar, to_numpy
 from canopy.formats.binary_rows import (
+    NoRows,
     check_dimensions,
     checked_block,
     place_of_row,
@@ -26,7 +28,6 @@ from canopy.formats.binary_rows import (
 from canopy.formats.blocks import Block, InputFile, Layout, Split
 from canopy.formats.columns import Selection, choose_columns
 from canopy.formats.options import InputOptions
-from canopy.formats.sequence_file_fields import bytes_field
 from canopy.points import Bools, Floats
 
 # Fewer rows than this at a time, and a wide table costs more in calls than in decoding.
@@ -161,7 +162,7 @@ def _first_length(parquet: Any, column: str, name: str) -> int:
         for row in batch.column(column):
             if row.is_valid and len(row):
                 return len(row)
-    raise CanopyError(f"{name} has no rows")
+    raise NoRows(f"{name} has no rows")
 
 
 def _batches(parquet: Any, names: list[str], split: Split, step: int) -> Iterator[tuple[int, Any]]:
@@ -216,7 +217,7 @@ def _unlisted(lists: Any, dimensions: int) -> tuple[Floats, Bools]:
     if pa.types.is_fixed_size_list(lists.type):
         starts = (lists.offset + np.arange(count + 1)) * lists.type.list_size
     else:
-        starts = np.from_dlpack(lists.offsets).astype(np.intp)
+        starts = to_numpy(lists.offsets).astype(np.intp)
     values = _floats(lists.values[starts[0] : starts[-1]])
     lengths = np.diff(starts) * (_valid(lists) if lists.null_count else 1)
     whole = lengths == dimensions
@@ -231,4 +232,4 @@ def _ids(array: Any) -> Any:
     if array.type != pa.string():
         array = array.cast(pa.string())
     array.validate(full=True)
-    return array.fill_null(bytes_field([b""]).view(pa.string())[0]) if array.null_count else array
+    return array.fill_null(text_scalar("").cast(pa.string())) if array.null_count else array

@@ -168,18 +168,19 @@ def leb_field(values: Ints) -> Field:
 
 def text_field(strings: Any) -> Field:
     """Hadoop's Text: a vint length, then UTF-8."""
-    lengths = contents(strings)[1]
+    field = strings.cast(pa.binary())
+    lengths = contents(field)[1]
     more = np.searchsorted([1 << 7, 1 << 8, 1 << 16, 1 << 24], lengths, side="right")
     table = lengths[:, None] >> 8 * np.maximum(
         more[:, None] - np.arange(1 + more.max(initial=0)), 0
     )
     table[more > 0, 0] = 0x90 - more[more > 0]
-    return joined(_leading_bytes(table, 1 + more), strings.view(pa.binary()))
+    return joined(_leading_bytes(table, 1 + more), field)
 
 
 def utf_field(strings: Any) -> Field:
     """Java's writeUTF: a two-byte length, then its variety of UTF-8."""
-    field = strings.view(pa.binary())
+    field = strings.cast(pa.binary())
     data, lengths = contents(field)
     if ((data == 0) | (data >= 0xF0)).any():
         field = bytes_field([_to_java(text) for text in field.to_pylist()])

@@ -7,11 +7,12 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
+from canopy.classifier import Assignments
 from canopy.errors import CanopyError
 from canopy.formats import mahout_vectors
+from canopy.formats.blocks import Block
 from canopy.formats.mahout_clusters import KMeansState, read_model, write_model
 from canopy.formats.mahout_points import (
-    ClusteredPoints,
     ClusteredPointsWriter,
     read_clustered_points,
 )
@@ -71,7 +72,7 @@ def test_we_write_the_bytes_that_mahout_wrote(tmp_path):
 @pytest.mark.parametrize("folder", [SPARSE, KMEANS], ids=["sparse", "kmeans"])
 def test_round_trip(tmp_path, folder):
     model = read_model(folder)
-    kmeans = KMeansState(1e-6, True) if model.policy.kmeans_rounds else None
+    kmeans = KMeansState(1e-6, np.ones(14, bool)) if model.policy.kmeans_rounds else None
     write_model(tmp_path / folder.name, model, model.policy.dimensions, kmeans)
     again = read_model(tmp_path / folder.name)
     assert again.policy == model.policy
@@ -133,15 +134,17 @@ def test_clustered_points():
 
     ours = io.BytesIO()
     points = read(mahout_vectors, MAHOUT / "files/vectors/blobs.seq").points
-    ClusteredPointsWriter(ours, 4).write(points, found)
+    ClusteredPointsWriter(ours, 4).write(
+        Block(points, np.ones(240, bool), found.names), Assignments(np.arange(240), *found[:3])
+    )
     assert without_sync(ours.getvalue(), b"VectorWritable") == without_sync(data, b"VectorWritable")
 
 
 def test_names_are_written_as_java_reads_them():
     def written(name):
         stream = io.BytesIO()
-        found = ClusteredPoints(np.array([0]), np.ones(1), np.ones(1), pa.array([name]))
-        ClusteredPointsWriter(stream, 1).write(np.ones((1, 1)), found)
+        block = Block(np.ones((1, 1)), np.ones(1, bool), pa.array([name]))
+        ClusteredPointsWriter(stream, 1).write(block, Assignments(*np.zeros((4, 1), int)))
         return stream.getvalue()
 
     assert b"\0\x08\xc0\x80\xed\xa0\xbd\xed\xb8\x80" in written("\0😀")
