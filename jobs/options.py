@@ -31,7 +31,8 @@ class JobOptions:
 @dataclass(frozen=True, kw_only=True)
 class Options(ClusterOptions, JobOptions, InputOptions, ClusteringOptions):
     def __post_init__(self) -> None:
-        super().__post_init__()
+        ClusteringOptions.__post_init__(self)
+        InputOptions.__post_init__(self)
         require_at_least("--split-size", self.split_size, 1)
 
 

@@ -1,6 +1,7 @@
 """Numbers as text, quickly. Each float is the shortest text that reads back exactly."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -30,4 +31,4 @@ def number_lists(values: Any, starts: Any) -> list[bytes]:
     text = number_lines([values])
     bounds = line_starts(text)[starts].tolist()
     text = text.replace(b"\n", b",")
-    return [text[first:last][:-1] for first, last in zip(bounds, bounds[1:], strict=False)]
+    return [text[first:last][:-1] for first, last in pairwise(bounds)]
