@@ -8,10 +8,11 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from contextlib import ExitStack
 from functools import partial
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, BinaryIO, Self
 
-from mrjob.conf import combine_dicts, load_opts_from_mrjob_confs
+from mrjob.conf import combine_cmds, combine_dicts, load_opts_from_mrjob_confs
 
 from canopy.errors import CanopyError, UsageError
 from canopy.formats.blocks import InputFile
@@ -80,14 +81,16 @@ class Site(ABC):
         if not is_uri(path):
             return LocalStorage()
         if path.startswith("s3://"):
-            import boto3
+            _require_boto3()
+            from jobs.runners.s3 import default_s3
 
-            from jobs.runners.s3 import S3Storage
+            return default_s3()
+        from mrjob.fs.hadoop import HadoopFilesystem
 
-            return S3Storage(boto3.client("s3"))
         from jobs.runners.hdfs import HdfsStorage
 
-        return HdfsStorage(["hadoop", "fs"])
+        named = combine_cmds(self.configuration.get("hadoop_bin"))
+        return HdfsStorage([*HadoopFilesystem(named or None).get_hadoop_bin(), "fs"])
 
     def new_folder(self) -> Path:
         return Path(tempfile.mkdtemp(dir=self.scratch))
@@ -143,6 +146,11 @@ def _is_hidden(path_in_folder: str) -> bool:
     return any(name.startswith(("_", ".")) for name in path_in_folder.split("/"))
 
 
+def _require_boto3() -> None:
+    if not find_spec("boto3"):
+        raise UsageError('S3 and EMR need boto3: install it, or this project with the extra "emr"')
+
+
 def site_class(runner: str) -> type[Site]:
     if runner in UNSUPPORTED:
         raise UsageError(f"-r {runner} is not supported: {UNSUPPORTED[runner]}")
@@ -151,6 +159,7 @@ def site_class(runner: str) -> type[Site]:
 
         return HadoopSite
     if runner == "emr":
+        _require_boto3()
         from jobs.runners.emr import EmrSite
 
         return EmrSite

@@ -34,7 +34,7 @@ class Storage(ABC):
 
     @abstractmethod
     def upload(self, source: Path, path: str) -> None:
-        """Copy a file or folder to `path`, which doesn't exist yet, making its parents."""
+        """Copy a file or folder to `path`, making its parents. A folder joins one that is there."""
 
     @abstractmethod
     def move(self, source: str, target: str) -> None:
@@ -65,7 +65,7 @@ class LocalStorage(Storage):
     def upload(self, source: Path, path: str) -> None:
         Path(path).parent.mkdir(parents=True, exist_ok=True)
         if source.is_dir():
-            shutil.copytree(source, path)
+            shutil.copytree(source, path, dirs_exist_ok=True)
         else:
             shutil.copyfile(source, path)
 

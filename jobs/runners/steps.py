@@ -1,0 +1,103 @@
+"""One of our jobs as a Hadoop Streaming step. mrjob words it, so that its options all apply."""
+
+from typing import Any
+from urllib.parse import quote
+
+from mrjob.bin import MRJobBinRunner
+from mrjob.conf import combine_dicts
+
+from jobs.runners.placement import Placement
+from jobs.runners.streaming import LAUNCHER
+
+SETTINGS = "settings.json"
+
+# The user's --jobconf comes on top of these.
+_DEFAULTS = {
+    # Java only passes lines along. By itself it would take 80% of the container from Python.
+    "mapreduce.map.memory.mb": 2048,
+    "mapreduce.map.java.opts": "-Xmx512m",
+    "mapreduce.reduce.memory.mb": 3072,
+    "mapreduce.reduce.java.opts": "-Xmx1024m",
+    # In any other locale, Java turns the letters of a path beyond ASCII into question marks.
+    "mapreduce.map.env.LC_ALL": "C.UTF-8",
+}
+
+# The result depends on these, so they come on top of the user's and the cluster's.
+_FIXED = {
+    "mapreduce.input.fileinputformat.input.dir.recursive": True,
+    "mapreduce.input.lineinputformat.linespermap": 1,
+    "mapreduce.output.fileoutputformat.compress": False,
+    "mapreduce.fileoutputcommitter.marksuccessfuljobs": False,
+    # EMR's own committer writes in place, even for an attempt that goes on to fail.
+    "mapred.output.committer.class": "org.apache.hadoop.mapred.FileOutputCommitter",
+    "stream.reduce.output": "keyonlytext",
+}
+
+
+def step_options(
+    job_class: Any, placement: Placement, split_size: int, output: str, output_stays: bool
+) -> dict[str, Any]:
+    """Keyword arguments for a runner."""
+    job = job_class([])
+    (step,) = job._steps_desc()
+    fixed = _FIXED | {
+        # Splits are max(minsize, min(total / maps, block size)) long.
+        "mapreduce.input.fileinputformat.split.minsize": split_size,
+        "mapreduce.job.maps": 10**6,
+    }
+    if "reducer" in step:
+        fixed["mapreduce.job.reduces"] = 1
+    else:
+        fixed["stream.map.output"] = "typedbytes" if output_stays else "keyonlytext"
+    by_line = "org.apache.hadoop.mapred.lib.NLineInputFormat"
+    return {
+        "mr_job_script": job_class.mr_job_script(),
+        "steps": [step | {"jobconf": fixed}],
+        "sort_values": job.sort_values(),
+        "extra_args": ["--settings", SETTINGS],
+        "hadoop_input_format": None if placement.streamed else by_line,
+        "input_paths": placement.inputs,
+        "output_dir": output,
+    }
+
+
+class StreamingRunner(MRJobBinRunner):
+    """Comes before mrjob's Hadoop or EMR runner. The site does the waiting and cleaning up."""
+
+    def ship(self, kind: str, path: str, name: str) -> None:
+        """Put a "file" or an "archive" in each task's working folder."""
+        self._working_dir_mgr.add(kind, path, name=name)
+
+    def prepare(self) -> None:
+        self._create_dir_archives()
+        self._create_setup_wrapper_scripts()
+
+    def get_hadoop_version(self) -> str:
+        """Asking takes a JVM or a running cluster, and mrjob only wants to rule out Hadoop 1."""
+        return "3"
+
+    @classmethod
+    def _default_opts(cls) -> Any:
+        return combine_dicts(super()._default_opts(), {"jobconf": _DEFAULTS})
+
+    def _jobconf_for_step(self, step_num: int) -> Any:
+        name = {"mapreduce.job.name": f"canopy {self._label()}"}
+        return name | super()._jobconf_for_step(step_num)
+
+    def _bootstrap_mrjob(self) -> bool:
+        return False  # it is in our own archive
+
+    def _python_bin(self) -> list[str]:
+        return ["sh", LAUNCHER, "python"]
+
+    _task_python_bin = _python_bin
+
+    def _script_args_for_step(self, *args: Any, **kwargs: Any) -> list[str]:
+        return ["sh", LAUNCHER, "report", *super()._script_args_for_step(*args, **kwargs)]
+
+    def _upload_args(self) -> list[str]:
+        """Unlike its other paths, Hadoop reads these as URIs, with escapes."""
+        return [quote(argument, safe="/:,#") for argument in super()._upload_args()]
+
+    def _step_input_uris(self, step_num: int) -> list[str]:
+        return [",".join(self._input_paths)]

@@ -1,0 +1,164 @@
+"""A mapper or reducer that Hadoop Streaming started, on a node."""
+
+import binascii
+import json
+import os
+import tempfile
+import threading
+import time
+from collections import deque
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from canopy.errors import CanopyError
+from canopy.formats.blocks import Block
+from canopy.formats.cluster_files import read_model
+from canopy.formats.reading import read_lines, read_split
+from canopy.model import Model
+from jobs.runners.hdfs import HdfsStorage, without_host
+from jobs.runners.placement import Placement
+from jobs.runners.task import Task
+from jobs.settings import Settings
+
+# In a task's working folder, beside a model's own files.
+LAUNCHER = "task.sh"
+PLACEMENT = "placement.json"
+
+# Side files travel in the job's output, as lines with this key, which the driver takes out.
+# Where the output stays on the cluster, they go to a folder of this name inside it.
+SIDE_FILES = "_side"
+_SIDE_KEY = f"{SIDE_FILES}\t".encode()
+
+_SECONDS_BETWEEN_STATUSES = 20  # Hadoop kills a task that is silent for 600
+_LARGEST_REREAD = 2**31
+
+
+class StreamingTask(Task):
+    def __init__(self, job: Any) -> None:
+        if not job.options.settings:
+            raise CanopyError("--mapper and --reducer are for the tasks that the driver starts")
+        self.settings = Settings.from_json(Path(job.options.settings).read_text())
+        self._job = job
+        self._placement = Placement(**json.loads(Path(PLACEMENT).read_text()))
+        self._storage = HdfsStorage(["sh", LAUNCHER, "fs"])
+        self._output_stays = os.environ.get("stream_map_output") == "typedbytes"  # noqa: SIM112
+        self._status = "starting" if job.options.run_mapper else "merging"
+        threading.Thread(target=self._keep_reporting, daemon=True).start()
+
+        self.split_number = self._own_split() if job.options.run_mapper else 0
+        if job.options.run_reducer:
+            job._stdin = self._without_side_files(job.stdin)
+        elif self._output_stays:
+            job._stdout = _TypedBytes(job.stdout)
+
+    def blocks(self) -> Iterator[Block]:
+        split, rows = self.settings.splits[self.split_number], 0
+        for block in (
+            self._streamed_blocks() if self._placement.streamed else self._fetched_blocks()
+        ):
+            yield block
+            rows += len(block.usable)
+            self._status = f"{rows:,} rows from byte {split.start:,} of {split.name!a}"
+        self._job.increment_counter("canopy", "rows", rows)
+
+    def model(self) -> Model:
+        return self._model
+
+    def leave(self, name: str, data: bytes) -> None:
+        if not self._output_stays:
+            self._job.stdout.write(
+                b"%b%b\t%b" % (_SIDE_KEY, name.encode(), binascii.b2a_base64(data))
+            )
+            return
+        # Hadoop keeps what is in an attempt's own folder only if the attempt succeeds.
+        output = _property("mapreduce.output.fileoutputformat.outputdir")
+        attempt = Path(without_host(_property("mapreduce.task.output.dir")))
+        with tempfile.TemporaryDirectory() as tree:
+            file = tree / attempt.relative_to(without_host(output)) / SIDE_FILES / name
+            file.parent.mkdir(parents=True)
+            file.write_bytes(data)
+            self._storage.upload(Path(tree), output)
+
+    @cached_property
+    def _model(self) -> Model:
+        return read_model(Path())
+
+    def _own_split(self) -> int:
+        if not self._placement.streamed:
+            return int(self._job.stdin.read().split()[-1])
+        file = without_host(_property("mapreduce.map.input.file"))
+        extent = [int(_property(f"mapreduce.map.input.{part}")) for part in ("start", "length")]
+        planned = [n for n, uri in enumerate(self._placement.uris) if without_host(uri) == file]
+        for number in planned:
+            if [*self.settings.splits[number][1:3]] == extent:
+                return number
+        if planned:
+            name = self.settings.splits[planned[0]].name
+            raise CanopyError(f"{name} has changed, or Hadoop did not split it as it was told to")
+        deque(self._job.stdin, 0)  # an empty or new file in an input folder
+        raise SystemExit(0)
+
+    def _streamed_blocks(self) -> Iterator[Block]:
+        split = self.settings.splits[self.split_number]
+        try:
+            yield from read_lines(self._job.stdin, split, self.settings.layout)
+        except CanopyError:
+            if split.start and split.file_size <= _LARGEST_REREAD:
+                deque(self._fetched_blocks(), 0)  # fails again, with the line's number in the file
+            raise
+
+    def _fetched_blocks(self) -> Iterator[Block]:
+        split = self.settings.splits[self.split_number]
+        with tempfile.TemporaryDirectory() as folder:
+            copy = Path(folder, "input")
+            self._storage.download(self._placement.uris[self.split_number], copy)
+            if copy.stat().st_size != split.file_size:
+                raise CanopyError(f"{split.name} changed while it was being read")
+            yield from read_split(str(copy), split, self.settings.layout)
+
+    def _without_side_files(self, lines: Iterable[bytes]) -> Iterator[bytes]:
+        for line in lines:
+            if line.startswith(_SIDE_KEY):
+                self._job.stdout.write(line)
+            else:
+                yield line
+
+    def _keep_reporting(self) -> None:
+        while True:
+            time.sleep(_SECONDS_BETWEEN_STATUSES)
+            os.write(2, f"reporter:status:{self._status}\n".encode())
+
+
+def separate_side_files(folder: Path) -> None:
+    """For the driver: turn the side files in a job's parts into files beside them."""
+    for part in list(folder.glob("part-*")):
+        mixed = part.rename(folder / "mixed")
+        with mixed.open("rb") as lines, part.open("wb") as rest:
+            for line in lines:
+                if line.startswith(_SIDE_KEY):
+                    _, name, encoded = line.split(b"\t", 2)
+                    (folder / Path(name.decode()).name).write_bytes(binascii.a2b_base64(encoded))
+                else:
+                    rest.write(line)
+        mixed.unlink()
+
+
+class _TypedBytes:
+    """Hands Hadoop many lines as one record. Reading them as text, it would turn CR into LF."""
+
+    def __init__(self, stream: BinaryIO) -> None:
+        self._stream = stream
+
+    def write(self, lines: bytes) -> None:
+        if lines != b"\n":  # Hadoop puts back the tab, and ends the record's last line
+            for text in lines.split(b"\t", 1):
+                self._stream.writelines([b"\7", len(text).to_bytes(4), text])
+
+    def flush(self) -> None:
+        self._stream.flush()
+
+
+def _property(name: str) -> str:
+    return os.environ[name.replace(".", "_")]
