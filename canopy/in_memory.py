@@ -2,13 +2,12 @@
 
 from dataclasses import replace
 
-import numpy as np
-
 from canopy.centroids import centroid_batches, joined, reducer_thresholds
 from canopy.clusterer import CanopyClusterer
 from canopy.measures import make_measure
 from canopy.options import ClusteringOptions
-from canopy.points import Points, take
+from canopy.points import Points
+from canopy.sample import shuffled
 
 
 class CanopyBuilder:
@@ -28,10 +27,9 @@ class CanopyBuilder:
         )
 
     def add(self, points: Points) -> None:
-        if self._options.method == "classic":
-            order = np.random.default_rng(self._options.seed).permutation(points.shape[0])
-            points = take(points, order)
-        self._first.add(points)
+        classic = self._options.method == "classic"
+        for block in shuffled(points, self._options.seed) if classic else [points]:
+            self._first.add(block)
 
     def last_pass(self) -> CanopyClusterer:
         """The pass that holds the canopies of the points so far."""

@@ -7,107 +7,129 @@ import numpy as np
 
 from canopy.groups import NOISE
 from canopy.measures import SquaredEuclidean
-from canopy.options import LARGEST_DISTANCE, ClusteringOptions
 from canopy.partition import group_means, median, quantile
 from canopy.points import Floats, Ints
 from canopy.rivals import nearest_rivals
-from canopy.survey import Survey
+from canopy.study import Study
 from canopy.vectors import Vectors
 
-RUNGS = 14
 PAIRS = 4000
+PAIRS_FOR_THE_MEAN = 200_000
+# From inside a group to the next group, and from there to across the data.
+FINE_RUNGS, COARSE_RUNGS = 12, 6
 # T1 over T2. A wider canopy takes in its neighbours' points, and its centre drifts to them.
 LOOSENESS = 1.1
-# Up to this many rows, the mean distance is that of all pairs.
-ALL_PAIRS_ROWS = 300
+# Kaufman and Rousseeuw's bound for "no substantial structure".
+WEAK_SILHOUETTE = 0.25
 
 
 class Ladder:
-    def __init__(self, survey: Survey, options: ClusteringOptions) -> None:
-        self._survey, self._vectors = survey, Vectors(survey.sample)
-        self._largest = LARGEST_DISTANCE[options.measure]
+    """`largest` is the largest distance that the measure can give."""
+
+    def __init__(self, study: Study, largest: float) -> None:
+        self._study, self._vectors, self.largest = study, Vectors(study.sample), largest
 
     def t1_for(self, t2: float) -> float:
         """Never past halfway to the farthest rows: in text, they are only just beyond T2."""
         halfway = (t2 + self._farthest) / 2 if t2 < self._farthest else math.inf
-        return max(self._usable(min(LOOSENESS * t2, halfway)), t2)
+        return max(min(_rounded(min(LOOSENESS * t2, halfway)), self.largest), t2)
 
     def t2_for(self, t1: float) -> float:
         from_halfway = 2 * t1 - self._farthest if t1 < self._farthest else 0
-        return min(rounded(max(t1 / LOOSENESS, from_halfway)), t1)
+        return min(_rounded(max(t1 / LOOSENESS, from_halfway)), t1)
 
-    def mean_distance(self) -> tuple[float, float]:
-        """T1 and T2 by the rule that T2 is the mean distance between two rows, and T1 twice it."""
-        t2 = self._usable(float(self._pair_distances(25 * PAIRS).mean()))
-        return min(2 * t2, self._largest), t2
+    def mean_distance(self) -> float:
+        return self._usable(float(self._pair_distances(PAIRS_FOR_THE_MEAN).mean()), digits=4)
 
-    def rungs(self) -> list[float]:
-        """Values of T2 from cutting groups apart to making one of all, the likeliest first."""
-        distances = self._distances(np.zeros(self._survey.rows, np.intp), self._rows)
-        covering = self._usable(2 * max(float(distances.max()), self._farthest))
-        if not self._farthest:
-            return [covering]
-        inside, across = self._group_distances()
-        high = median(across)
-        low = quantile(inside, 0.25) or high / 8
-        likeliest = math.sqrt(max(quantile(inside, 0.95), low) * quantile(across, 0.05)) or low
-        # Even steps in odds are even ratios at small distances, and finer where distances crowd.
-        edge = self._farthest * 1.01
-        odds = np.geomspace(min(low, high / 1.2) / (edge - low), high / (edge - high), RUNGS)
-        steps = sorted(edge * odds / (1 + odds), key=lambda t2: abs(math.log(t2 / likeliest)))
-        rungs = [self._usable(t2) for t2 in [likeliest, *steps[1:]]]
-        rungs.insert(0 if self._survey.groups.size == 1 else RUNGS, covering)
-        return list(dict.fromkeys(rungs))
-
-    def _usable(self, threshold: float) -> float:
-        return min(rounded(threshold) or 1.0, self._largest)
-
-    @property
-    def _rows(self) -> Ints:
-        return np.arange(self._survey.rows)
+    def groups_are_vague(self) -> bool:
+        """Whether rows of a group are hardly nearer to each other than to the next group's."""
+        groups = self._study.groups
+        if groups.size == 1 or groups.silhouette >= WEAK_SILHOUETTE:
+            return False
+        inside, across = self._group_distances
+        return quantile(inside, 0.9) > quantile(across, 0.1)
 
     @cached_property
+    def likeliest(self) -> float:
+        """The T2 midway between a long distance inside a group and a short one to the next."""
+        if self._study.groups.size == 1:
+            return self._covering
+        inside, across = self._group_distances
+        long, short = quantile(inside, 0.95), quantile(across, 0.05) or median(across)
+        return self._usable(math.sqrt(max(long, short / 100) * short))
+
+    @cached_property
+    def rungs(self) -> list[float]:
+        """Rising values of T2, from cutting the groups up to making one of them all."""
+        apart = self._some_distances[self._some_distances > 0]
+        if not self._study.sketch.any() or not apart.size:
+            return sorted({self.likeliest, self._covering})
+        top = quantile(apart, 0.5)
+        if self._study.groups.size == 1:
+            low, high = quantile(apart, 0.01), top
+        else:
+            inside, across = self._group_distances
+            high = min(median(across), top) or top
+            low = max(quantile(inside, 0.25), high / 100)
+        # Even steps in odds are even ratios at small distances, and finer where distances crowd.
+        edge = 1.005 * self._farthest
+        low, high, top = (math.log(t2 / (edge - t2)) for t2 in (min(low, high / 1.05), high, top))
+        coarse = np.linspace(high, top, min(COARSE_RUNGS, math.ceil(4 * (top - high))) + 1)
+        odds = np.exp(np.append(np.linspace(low, high, FINE_RUNGS), coarse))
+        steps = map(self._usable, edge * odds / (1 + odds))
+        return sorted({*steps, self.likeliest, self._covering})
+
+    def _usable(self, threshold: float, digits: int = 3) -> float:
+        """Where all rows are alike there is no scale, and any threshold will do."""
+        has_scale = threshold > 0 and self._study.sketch.any()
+        return min(_rounded(threshold, digits) if has_scale else 1.0, self.largest)
+
+    @cached_property
+    def _covering(self) -> float:
+        rows = np.arange(self._study.rows)
+        reach = float(self._distances(rows, np.zeros_like(rows)).max())
+        return self._usable(2 * max(reach, self._farthest))
+
+    @cached_property
+    def _some_distances(self) -> Floats:
+        return self._pair_distances(PAIRS)
+
+    @property
     def _farthest(self) -> float:
-        return float(self._pair_distances(PAIRS).max())
+        return float(self._some_distances.max())
 
     def _distances(self, rows: Ints, others: Ints) -> Floats:
-        distances = self._survey.measure.distances(self._vectors, rows, self._vectors, others)
-        return distances
+        return self._study.measure.distances(self._vectors, rows, self._vectors, others)
 
-    def _pair_distances(self, count: int) -> Floats:
-        rows, rng = self._survey.rows, self._survey.random()
-        if rows * (rows - 1) <= 2 * count:
+    def _pair_distances(self, most: int) -> Floats:
+        rows, rng = self._study.rows, self._study.random()
+        if rows * (rows - 1) // 2 <= most:
             return self._distances(*np.triu_indices(rows, min(rows - 1, 1)))
-        first = rng.integers(rows, size=count)
-        return self._distances(first, (first + rng.integers(1, rows, count)) % rows)
+        first = rng.integers(rows, size=most)
+        return self._distances(first, (first + rng.integers(1, rows, most)) % rows)
 
+    @cached_property
     def _group_distances(self) -> tuple[Floats, Floats]:
         """From rows to others in their own group, and to rows in the next group."""
-        groups, rng = self._survey.groups, self._survey.random()
-        if groups.size == 1:
-            distances = self._pair_distances(PAIRS)
-            return distances / 2, distances[distances >= median(distances[distances > 0])]
+        groups, rng = self._study.groups, self._study.random()
         members = np.argsort(groups.labels, kind="stable")[np.sum(groups.labels == NOISE) :]
         labels = groups.labels[members]
         counts = np.bincount(labels)
         starts = np.cumsum(counts) - counts
-        centers = group_means(self._survey.sketch[members], labels)
-        next_group, _ = nearest_rivals(
-            SquaredEuclidean(), centers, centers, np.arange(groups.size), 1
-        )
+        centers = group_means(self._study.sketch[members], labels)
+        each = np.arange(groups.size)
+        next_groups, _ = nearest_rivals(SquaredEuclidean(), centers, centers, each, 1)
 
         def rows_from(chosen: Ints) -> Ints:
-            return members[starts[chosen] + rng.integers(counts[chosen])]
+            rows: Ints = members[starts[chosen] + rng.integers(counts[chosen])]
+            return rows
 
         own = np.arange(PAIRS) % groups.size
         rows = rows_from(own)
         inside = self._distances(rows, rows_from(own))
-        across = self._distances(rows, rows_from(next_group[own, 0]))
-        return np.minimum(inside, self._farthest), across.clip(
-            self._farthest * 1e-15, self._farthest
-        )
+        return inside, self._distances(rows, rows_from(next_groups[own, 0]))
 
 
-def rounded(threshold: float) -> float:
+def _rounded(threshold: float, digits: int = 3) -> float:
     """Short enough to print and type."""
-    return float(f"{threshold:.3g}")
+    return float(f"{threshold:.{digits}g}")

@@ -8,9 +8,9 @@ from canopy.groups import NOISE, regroup
 from canopy.neighbours import Neighbours
 from canopy.options import ClusteringOptions
 from canopy.partition import median
-from canopy.points import Ints, Points, square_roots, stack
+from canopy.points import Ints, square_roots, stack
 from canopy.sums import Sums
-from canopy.survey import Survey
+from canopy.study import Study
 
 # A canopy with fewer rows than this in the sample can go unnoticed there.
 EASILY_MISSED = 12
@@ -19,35 +19,32 @@ FEWEST_ROWS = 10
 SMALLEST_SHARE = 0.05
 
 
-def choose_seeds(
-    canopies: Clusters, sample: Points, total_rows: int, options: ClusteringOptions
-) -> Clusters:
+def choose_seeds(study: Study, canopies: Clusters, options: ClusteringOptions) -> Clusters:
     """The sample's groups and the canopies that it missed; or `options.k` seeds, if not so many."""
-    survey = Survey(sample, total_rows, options)
-    seeds = _as_clusters(survey, survey.groups.labels)
-    if total_rows > survey.rows:
-        seeds = _joined(seeds, _missed(survey, seeds, canopies, options.t2 or 0))
+    seeds = _as_clusters(study, study.groups.labels)
+    if study.total_rows > study.rows:
+        seeds = _joined(seeds, _missed(study, seeds, canopies, options.t2 or 0))
     if options.k is None or options.k == seeds.size:
         return seeds
-    return _as_clusters(survey, _exactly(survey, options.k))
+    return _as_clusters(study, _exactly(study, options.k))
 
 
-def _as_clusters(survey: Survey, labels: Ints) -> Clusters:
+def _as_clusters(study: Study, labels: Ints) -> Clusters:
     size, rows = int(labels.max()) + 1, np.flatnonzero(labels != NOISE)
-    sums = Sums.like(survey.sample, size)
-    sums.add(survey.sample, rows, labels[rows])
-    points = sums.counts * survey.total_rows // survey.rows
+    sums = Sums.like(study.sample, size)
+    sums.add(study.sample, rows, labels[rows])
+    points = sums.counts * study.total_rows // study.rows
     return Clusters(np.arange(size), points, points, sums.means(), square_roots(sums.variances()))
 
 
-def _missed(survey: Survey, seeds: Clusters, canopies: Clusters, t2: float) -> Clusters:
+def _missed(study: Study, seeds: Clusters, canopies: Clusters, t2: float) -> Clusters:
     fewest = max(FEWEST_ROWS, SMALLEST_SHARE * median(seeds.points))
-    most = EASILY_MISSED * survey.total_rows / survey.rows
+    most = EASILY_MISSED * study.total_rows / study.rows
     canopies = canopies.where((fewest <= canopies.points) & (canopies.points <= most))
     if not canopies.size:
         return canopies
-    nearest, distances = Neighbours(survey.measure, seeds.centers).nearest(canopies.centers)
-    radii = survey.measure.between(seeds.centers, seeds.centers + seeds.radii)
+    nearest, distances = Neighbours(study.measure, seeds.centers).nearest(canopies.centers)
+    radii = study.measure.between(seeds.centers, seeds.centers + seeds.radii)
     return canopies.where(distances > np.maximum(2 * radii[nearest], t2 / 2))
 
 
@@ -57,13 +54,13 @@ def _joined(seeds: Clusters, more: Clusters) -> Clusters:
     return Clusters(np.arange(len(points)), points, points, centers, radii)
 
 
-def _exactly(survey: Survey, k: int) -> Ints:
-    enough = [each for each in survey.groupings if each.size >= k]
-    labels = enough[-1].labels.copy() if enough else survey.groupings[0].labels + 1
+def _exactly(study: Study, k: int) -> Ints:
+    enough = [each for each in study.groupings if each.size >= k]
+    labels = enough[-1].labels.copy() if enough else study.groupings[0].labels + 1
     rows = labels != NOISE
-    labels[rows] = regroup(survey.sketch[rows], labels[rows], k, survey.random())
+    labels[rows] = regroup(study.sketch[rows], labels[rows], k, study.random())
     if (found := labels.max() + 1) < k:
-        where = "the input" if survey.rows == survey.total_rows else "a sample of the input"
+        where = "the input" if study.rows == study.total_rows else "a sample of the input"
         raise CanopyError(
             f"-k {k} is too many: the number of distinct points in {where} is {found:,}"
         )

@@ -5,7 +5,8 @@ import numpy as np
 from canopy.measures import Cosine, Jaccard, Measure
 from canopy.points import Floats, Points, is_sparse, row_of_each_value, squared_norms
 
-WIDEST = 512
+MOST_VALUES = 2**22
+NARROWEST, WIDEST = 128, 512
 # Rounding to this share of a typical distance removes what a change of units leaves behind.
 GRAIN = 2.0**-30
 
@@ -27,21 +28,23 @@ def sketch(sample: Points, measure: Measure) -> Floats:
 
 def _narrow(sample: Points) -> Floats:
     """The columns that are in use. If they are too many, they share places, with random signs."""
+    count = sample.shape[0]
+    widest = min(max(MOST_VALUES // count, NARROWEST), WIDEST)
     if is_sparse(sample):
         used, columns = np.unique(sample.indices, return_inverse=True)
         rows, values = row_of_each_value(sample), sample.data
     else:
         used = np.flatnonzero(sample.any(axis=0))
-        if 0 < len(used) <= WIDEST:
+        if 0 < len(used) <= widest:
             return np.asarray(sample.take(used, axis=1))
         rows, columns = np.nonzero(sample[:, used])
         values = sample[rows, used[columns]]
-    if len(used) > WIDEST:
+    if len(used) > widest:
         # Dealt out from the heaviest down, so that no two heavy columns meet.
         weights = np.bincount(columns, np.square(values))
         ranks = np.argsort(np.argsort(-np.round(weights / weights.max(), 9), kind="stable"))
         values = values * np.random.default_rng(0).choice([-1.0, 1.0], len(used))[columns]
-        columns = ranks[columns] % WIDEST
-    count, width = sample.shape[0], min(max(len(used), 1), WIDEST)
+        columns = ranks[columns] % widest
+    width = min(max(len(used), 1), widest)
     cells = np.bincount(rows * width + columns, values, minlength=count * width)
     return cells.astype(np.float64, copy=False).reshape(count, width)

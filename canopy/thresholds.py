@@ -1,24 +1,25 @@
 """Choose T1 and T2 by trying a range of them on a sample."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from canopy.clusterer import TooManyCanopies
 from canopy.ladder import Ladder
-from canopy.options import ClusteringOptions
+from canopy.measures import make_measure
+from canopy.options import LARGEST_DISTANCE, ClusteringOptions
 from canopy.points import Points
-from canopy.survey import Survey
+from canopy.sketch import MOST_VALUES
+from canopy.study import Study
 from canopy.trial import Trial
 
 MOST_ROWS = 24_000
 FEWEST_ROWS = 256
-MOST_VALUES = 2**22
-# An agreement that ends the search.
+# An agreement that ends the search, and a loss of it that ends the search in one direction.
 PERFECT = 0.99
-# Below both, the groups are too vague to aim at.
-VAGUE_AGREEMENT = 0.8
-VAGUE_SILHOUETTE = 0.25
+FALLING = 0.04
+
+AnyOptions = TypeVar("AnyOptions", bound=ClusteringOptions)
 
 LOSSES: dict[str, Callable[[Trial], float]] = {
     "silhouette": lambda trial: -trial.silhouette,
@@ -49,19 +50,18 @@ def sample_size(values_per_row: int, options: ClusteringOptions) -> int:
     return max(rows, 2 * (options.k or 0))
 
 
-def choose_thresholds(
-    sample: Points, total_rows: int, options: ClusteringOptions
-) -> ClusteringOptions:
+def choose_thresholds(study: Study, options: AnyOptions) -> AnyOptions:
     """The options, with whichever of T1 and T2 they lack."""
-    t1, t2 = _Search(Survey(sample, total_rows, options), options).pick()
+    t1, t2 = _Search(study, options).pick()
     return replace(options, t1=t1, t2=t2)
 
 
 def sweep(sample: Points, total_rows: int, options: ClusteringOptions) -> list[SweepRow]:
     """By rising T2. The row that is picked has the thresholds that these options would use."""
-    search = _Search(Survey(sample, total_rows, options), options)
+    measure = make_measure(options.measure, options.exponent)
+    search = _Search(Study(sample, total_rows, measure, options.seed), options)
     pick = search.pick()
-    trials = {(trial.t1, trial.t2): trial for trial in search.trials()}
+    trials = {(trial.t1, trial.t2): trial for trial in search.coarse_to_fine()}
     trials[pick] = trials.get(pick) or search.trial(*pick, most_canopies=sample.shape[0])
     return [
         SweepRow(*(getattr(trial, name) for name in SweepRow._fields[:-1]), thresholds == pick)
@@ -70,48 +70,73 @@ def sweep(sample: Points, total_rows: int, options: ClusteringOptions) -> list[S
 
 
 class _Search:
-    def __init__(self, survey: Survey, options: ClusteringOptions) -> None:
-        self._survey, self._options = survey, options
-        self._ladder = Ladder(survey, options)
+    def __init__(self, study: Study, options: ClusteringOptions) -> None:
+        self._study, self._options = study, options
+        self._ladder = Ladder(study, LARGEST_DISTANCE[options.measure])
         self._tried: dict[float, Trial] = {}
 
     def pick(self) -> tuple[float, float]:
         t1, t2, criterion = self._options.t1, self._options.t2, self._options.criterion
         by_rule = criterion == "mean-distance"
-        if t2 is not None:
-            return (self._ladder.t1_for(t2) if t1 is None else t1), t2
         if t1 is not None:
-            return t1, t1 / 2 if by_rule else self._ladder.t2_for(t1)
+            if t2 is None:
+                t2 = t1 / 2 if by_rule else self._ladder.t2_for(t1)
+            return t1, t2
         if by_rule:
-            return self._ladder.mean_distance()
-        best = self._most_agreeable() if criterion == "auto" else self._best(criterion)
+            t2 = self._ladder.mean_distance() if t2 is None else t2
+            return min(2 * t2, self._ladder.largest), t2
+        if t2 is not None:
+            return self._ladder.t1_for(t2), t2
+
+        if criterion != "auto":
+            best = _best(self.coarse_to_fine(), criterion)
+        elif self._ladder.groups_are_vague():
+            trials = list(self.coarse_to_fine())
+            best = _best([trial for trial in trials if trial.canopies > 1] or trials, "bic")
+        else:
+            best = self._most_agreeable()
         return best.t1, best.t2
 
-    def trials(self) -> Iterator[Trial]:
-        """The likeliest first. Those that would leave most rows alone in a canopy are left out."""
-        too_fine = 0.0
-        most_canopies = 50 + self._survey.rows // 4 + self._survey.groups.size
-        for t2 in self._ladder.rungs():
-            if t2 > too_fine:
-                try:
-                    if t2 not in self._tried:
-                        self._tried[t2] = self.trial(self._ladder.t1_for(t2), t2, most_canopies)
-                except TooManyCanopies:
-                    too_fine = t2
-                else:
-                    yield self._tried[t2]
+    def coarse_to_fine(self) -> Iterator[Trial]:
+        for trial in self._trials(reversed(self._ladder.rungs)):
+            yield trial
+            if trial.canopies > 20 + 4 * self._study.groups.size:
+                return
 
     def trial(self, t1: float, t2: float, most_canopies: int) -> Trial:
-        return Trial(self._survey, replace(self._options, t1=t1, t2=t2, max_canopies=most_canopies))
+        return Trial(self._study, replace(self._options, t1=t1, t2=t2, max_canopies=most_canopies))
 
-    def _best(self, criterion: str) -> Trial:
-        return min(self.trials(), key=lambda trial: round(LOSSES[criterion](trial), 6))
+    def _trials(self, rungs: Iterable[float]) -> Iterator[Trial]:
+        """Skips each T2 that gives a canopy for every few rows."""
+        most_canopies = 50 + self._study.rows // 3 + self._study.groups.size
+        too_fine = 0.0
+        for t2 in rungs:
+            if t2 > too_fine and t2 not in self._tried:
+                try:
+                    self._tried[t2] = self.trial(self._ladder.t1_for(t2), t2, most_canopies)
+                except TooManyCanopies:
+                    too_fine = t2
+            if t2 in self._tried:
+                yield self._tried[t2]
 
     def _most_agreeable(self) -> Trial:
-        for trial in self.trials():
-            if trial.agreement >= PERFECT:
-                return trial
-        best = max(self._tried.values(), key=lambda trial: trial.agreement)
-        if best.agreement < VAGUE_AGREEMENT and self._survey.groups.silhouette < VAGUE_SILHOUETTE:
-            return self._best("bic")
-        return best
+        """Walks up and then down from the likeliest T2, for as long as agreement holds up."""
+        rungs = self._ladder.rungs
+        start = rungs.index(self._ladder.likeliest)
+        for way in rungs[start:], rungs[start::-1]:
+            highest = 0.0
+            for trial in self._trials(way):
+                if trial.agreement >= PERFECT:
+                    return trial
+                highest = max(highest, trial.agreement)
+                if trial.agreement < highest - FALLING:
+                    break
+        return max(self._tried.values(), key=lambda trial: trial.agreement)
+
+
+def _best(trials: Iterable[Trial], criterion: str) -> Trial:
+    """Of equals, the middle one: it is the furthest from a T2 that does worse."""
+    losses = {trial: float(f"{LOSSES[criterion](trial):.6g}") for trial in trials}
+    lowest = min(losses.values())
+    equals = [trial for trial, loss in losses.items() if loss == lowest]
+    return equals[len(equals) // 2]

@@ -4,8 +4,9 @@ import itertools
 import shutil
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -31,6 +32,9 @@ from jobs.settings import Settings
 from jobs.splits import default_split_size, plan_splits
 from jobs.survey_job import SurveyJob
 from jobs.tally import Tally, read_tallies
+
+if TYPE_CHECKING:
+    from canopy.study import Study
 
 SPARSE_VALUES_PER_ROW = 100  # a guess, for the size of a sample
 STORED_SAMPLE_ROWS = 2000
@@ -84,6 +88,13 @@ class Pipeline:
         points = self.census.sample.lowest(self._sample_rows).points
         return self.policy.prepare(points)
 
+    @cached_property
+    def _study(self) -> "Study":
+        from canopy.study import Study
+
+        sample = self.sample()
+        return Study(sample, self.census.usable, self.policy.distance_measure(), self.options.seed)
+
     def stored_sample(self) -> Points:
         return self.census.sample.lowest(self._stored_rows).points
 
@@ -92,9 +103,9 @@ class Pipeline:
         if self.chooses_thresholds:
             from canopy.thresholds import choose_thresholds
 
-            sample = self.sample()
+            study = self._study
             self.site.progress.begin("Choosing thresholds")
-            self.options = choose_thresholds(sample, self.census.usable, self.options)  # type: ignore[assignment]
+            self.options = choose_thresholds(study, self.options)
         elif self.options.scale and not self._census:
             self._survey()
         self.policy = replace(self.policy, t1=self.options.t1, t2=self.options.t2)
@@ -120,7 +131,7 @@ class Pipeline:
 
         self.site.progress.begin("Choosing the starting centres")
         scaled = canopies.scaled_clusters()
-        seeds = choose_seeds(scaled, self.sample(), self.census.usable, self.options)
+        seeds = choose_seeds(self._study, scaled, self.options)
         return Model.of(seeds, canopies.policy)
 
     def kmeans(self, start: Model) -> tuple[Model, bool]:

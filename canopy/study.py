@@ -5,20 +5,18 @@ from functools import cached_property
 import numpy as np
 
 from canopy.groups import Grouping, best_grouping, groupings
-from canopy.measures import make_measure
-from canopy.options import ClusteringOptions
+from canopy.measures import Measure
 from canopy.points import Floats, Points
 from canopy.sketch import sketch
 
 
-class Survey:
+class Study:
     """`sample` is uniform over `total_rows` rows, in their order, scaled and prepared."""
 
-    def __init__(self, sample: Points, total_rows: int, options: ClusteringOptions) -> None:
+    def __init__(self, sample: Points, total_rows: int, measure: Measure, seed: int) -> None:
         self.sample, self.total_rows = sample, total_rows
         self.rows: int = sample.shape[0]
-        self.measure = make_measure(options.measure, options.exponent)
-        self._seed = options.seed
+        self.measure, self._seed = measure, seed
 
     def random(self) -> np.random.Generator:
         """A fresh generator, so that no choice depends on which were made before it."""
