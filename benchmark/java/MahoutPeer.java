@@ -61,8 +61,10 @@ public class MahoutPeer {
       case "classify", "above-threshold" -> classify(phase.equals("classify"));
       case "kmeans" -> KMeansDriver.run(
           conf, vectors, clusters, new Path(out, "kmeans"), 0, conf.getInt("rounds", 1), true, 0, false);
-      case "in-memory" -> centers(files.stream().flatMap(List::stream).toList());
-      case "in-order" -> mergeInOrder(files);
+      case "in-sequence" -> write(phase, centers(files.stream().flatMap(List::stream).toList()));
+      // What the job gives with a mapper a file, if its reducer gets the centroids in that order.
+      case "in-order" -> write(
+          phase, centers(files.stream().flatMap(points -> centers(points).stream()).toList()));
       default -> throw new IllegalArgumentException(phase);
     }
     double seconds = (System.nanoTime() - wall) / 1e9;
@@ -91,16 +93,14 @@ public class MahoutPeer {
 
   void classify(boolean nearestOnly) throws Exception {
     ClusterClassifier.writePolicy(new CanopyClusteringPolicy(), clusters);
-    double threshold = conf.getDouble("threshold", 0);
+    double threshold = nearestOnly ? 0 : conf.getDouble("threshold", 0);
     ClusterClassificationDriver.run(
         conf, vectors, out, new Path(out, "clusteredPoints"), threshold, nearestOnly, false);
   }
 
-  /** What the job gives with a mapper a file, if its reducer gets the centroids in that order. */
-  void mergeInOrder(List<List<Vector>> files) throws IOException {
-    var centroids = files.stream().flatMap(points -> centers(points).stream()).toList();
-    try (var writer = writer(new Path(out, "centers"))) {
-      for (Vector center : centers(centroids)) {
+  void write(String name, List<Vector> centers) throws IOException {
+    try (var writer = writer(new Path(out, name))) {
+      for (Vector center : centers) {
         writer.append(new Text(), new VectorWritable(center));
       }
     }
