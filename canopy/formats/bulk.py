@@ -105,7 +105,7 @@ def read_columns(
                 check_utf8=False,
                 column_types=named_types,
                 include_columns=list(named_types),
-                null_values=list(MISSING),
+                null_values=list(MISSING - {""} if separator == " " else MISSING),
                 decimal_point=decimal,
             ),
         )

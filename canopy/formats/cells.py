@@ -4,10 +4,12 @@ import math
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from itertools import islice
 
 from canopy.formats.lines import LONGEST_LINE, Chunk, LineError, count_lines
 from canopy.points import LARGEST_VALUE
 
+MOST_COLUMNS = 200_000
 BLANKS = " \t"
 MISSING = frozenset(
     (
@@ -72,6 +74,17 @@ def value_of(cell: str, decimal: str = ".") -> float:
     return value
 
 
+def plain_values(cells: list[str], decimal: str) -> list[float] | None:
+    """A short cut for `value_of` on each cell, good if all are ordinary numbers."""
+    if "".join(cells).strip("0123456789+-eE" + decimal):
+        return None
+    try:
+        values = list(map(float, cells if decimal == "." else (c.replace(",", ".") for c in cells)))
+    except ValueError:
+        return None
+    return values if min(values) >= -LARGEST_VALUE and max(values) <= LARGEST_VALUE else None
+
+
 def shown(text: str, longest: int = 60) -> str:
     """Text from a file, fit for a message."""
     return repr(text if len(text) <= longest else text[:longest] + "...")
@@ -87,12 +100,19 @@ def decoded(line: bytes) -> str:
         ) from None
 
 
+def words_of(line: str) -> list[str]:
+    return [word for word in line.replace("\t", " ").split(" ") if word]
+
+
 def split_cells(line: str, separator: str) -> list[str]:
-    """The cells without their padding and quotes. A space stands for any run of spaces and tabs."""
-    if '"' not in line:
-        if separator == " ":
-            return [cell for cell in line.replace("\t", " ").split(" ") if cell]
-        return [cell.strip(BLANKS) for cell in line.split(separator)]
+    """The cells without their padding and quotes, up to one more than a table may have.
+
+    A space as the separator stands for any run of spaces and tabs.
+    """
+    if '"' not in line and separator != " ":
+        return [cell.strip(BLANKS) for cell in line.split(separator, MOST_COLUMNS)]
+    if '"' not in line and len(line) < MOST_COLUMNS:
+        return words_of(line)
     if separator == " ":
         pattern = rf"(?:{_QUOTED}|(?=[^ \t]))([^ \t]*)"
     else:
@@ -100,7 +120,7 @@ def split_cells(line: str, separator: str) -> list[str]:
         pattern = rf"{between} *(?:{_QUOTED})?([^{between}]*)"
         line = separator + line
     cells = []
-    for found in re.finditer(pattern, line):
+    for found in islice(re.finditer(pattern, line), MOST_COLUMNS + 1):
         quoted, rest = found.groups()
         if quoted is not None:
             cells.append(quoted.replace('""', '"').replace("\r", "\n") + rest.rstrip(BLANKS))

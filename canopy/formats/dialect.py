@@ -91,7 +91,8 @@ def _fit(lines: Sequence[str], separator: str) -> _Fit:
     numbers = sum(_is_any_number(cell) for row in full for cell in row)
     uncut = sum(_holds_several_numbers(cell) for row in full for cell in row)
     # Runs of tabs may only be there to line up the columns.
-    lined_up = len(full) < len(rows) and len({len(row) - row.count("") for row in rows}) == 1
+    lined_up = separator == "\t" and len(full) < len(rows)
+    lined_up &= len({len(line.split()) for line in lines}) == 1
     flawless = numbers > 0 and not uncut and not lined_up and 2 * len(full) > len(rows)
     return _Fit(numbers - uncut, len(full), flawless)
 
@@ -101,8 +102,8 @@ def _is_any_number(cell: str) -> bool:
 
 
 def _holds_several_numbers(cell: str) -> bool:
-    parts = re.split(r"[ \t;|]+", cell, maxsplit=2)[:2]
-    return len(parts) > 1 and all(map(_is_any_number, parts))
+    parts = re.split(r"[ \t;|]+", cell)
+    return len(parts) > 1 and _is_any_number(parts[0]) and _is_any_number(parts[-1])
 
 
 def detect_decimal(rows: Sequence[SplitLine], columns: Sequence[int], separator: str) -> str:

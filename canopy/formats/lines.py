@@ -1,19 +1,17 @@
 """Stored bytes to chunks of whole lines, cut into splits exactly as Hadoop cuts them."""
 
-import bz2
 import codecs
-import gzip
 import io
 import re
-import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from typing import BinaryIO, NamedTuple, cast
+from typing import BinaryIO, NamedTuple
 
 import numpy as np
 
 from canopy.errors import CanopyError
 from canopy.formats.blocks import Split
+from canopy.points import slices
 
 CHUNK_BYTES = 2 << 20
 LONGEST_LINE = 16 << 20
@@ -45,7 +43,9 @@ def is_ascii_compatible(encoding: str) -> bool:
 
 
 def count_lines(text: bytes) -> int:
-    return int(np.count_nonzero(np.frombuffer(text, np.uint8) == LF))  # 5x as fast as bytes.count
+    """Several times as fast as `bytes.count`, in steps that stay in the processor's cache."""
+    codes = np.frombuffer(text, np.uint8)
+    return int(sum(np.count_nonzero(codes[part] == LF) for part in slices(len(codes), 1 << 16)))
 
 
 @contextmanager
@@ -53,10 +53,14 @@ def decompressed(stored: BinaryIO, name: str) -> Iterator[BinaryIO]:
     if not is_compressed(name):
         yield stored
         return
+    # Not Python's bz2, which takes a damaged second stream for the end of the file.
+    import pyarrow as pa
+
+    codec = "gzip" if name.lower().endswith(".gz") else "bz2"
     try:
-        with gzip.open(stored) if name.lower().endswith(".gz") else bz2.open(stored) as stream:
-            yield cast(BinaryIO, stream)
-    except (EOFError, OSError, zlib.error) as error:
+        with pa.CompressedInputStream(pa.PythonFile(stored, "r"), codec) as stream:
+            yield stream
+    except OSError as error:
         raise CanopyError(f"{name} is cut short or damaged: {error}") from None
 
 

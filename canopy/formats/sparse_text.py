@@ -11,18 +11,14 @@ import pyarrow as pa
 from canopy.formats import bulk
 from canopy.formats.blocks import Block
 from canopy.formats.bulk import Irregular
-from canopy.formats.cells import Malformed, decoded, is_number, shown, value_of
+from canopy.formats.cells import Malformed, decoded, is_number, shown, value_of, words_of
 from canopy.formats.rows import Row, RowReader
 from canopy.points import SPARSE_WIDTH, Points, sparse_rows
 
 _PAIR = re.compile(r"([0-9]+):([^:]+)")
-_TIME = re.compile(r"[0-2]?[0-9]:[0-5][0-9]")
+_TIMED_ROW = re.compile(r"(\S+ [0-2]|[^ .,;|]*[.,;|]\S* )[0-9]:[0-5][0-9]")
 # A line that starts with `#word` may be a row named so.
 _COMMENT = re.compile(rb"#(?:(?<=[ \t]#)|(?<![^\n]#)(?![^ \t\n])).*")
-
-
-def _words(line: str) -> list[str]:
-    return [word for word in line.replace("\t", " ").split(" ") if word]
 
 
 def _is_pair(word: str) -> bool:
@@ -30,23 +26,23 @@ def _is_pair(word: str) -> bool:
 
 
 def is_sparse_text(lines: Sequence[str]) -> bool:
-    """Whether the lines are mostly pairs, and not a table with a column of times."""
-    rows = [_words(line[:1000].partition(" #")[0]) for line in lines]
-    pairs = [[word for word in row if _is_pair(word)] for row in rows]
-    if all(len(found) == 1 and _TIME.fullmatch(found[0]) for found in pairs):
+    """Whether the lines are mostly pairs, and not a table that ends in a time of day."""
+    rows = [words_of(line[:1000].partition(" #")[0]) for line in lines]
+    with_pairs = [row for row in rows if any(map(_is_pair, row))]
+    if all(len(row) == 2 and _TIMED_ROW.fullmatch(" ".join(row)) for row in with_pairs):
         return False
-    paired = sum(map(len, pairs))
-    return paired > sum(len(row[1:]) - sum(map(_is_pair, row[1:])) for row in rows)
+    pairs = sum(_is_pair(word) for row in with_pairs for word in row)
+    return pairs > sum(not _is_pair(word) for row in rows for word in row[1:])
 
 
 def has_names(lines: Sequence[str]) -> bool:
-    firsts = [words[0] for line in lines if (words := _words(line[:1000]))]
+    firsts = [words[0] for line in lines if (words := words_of(line[:1000]))]
     return 2 * sum(map(_is_pair, firsts)) <= len(firsts)
 
 
 class SparseReader(RowReader):
     def parse_line(self, line: bytes) -> Row | None:
-        words = _words(decoded(_COMMENT.sub(b"", line)))
+        words = words_of(decoded(_COMMENT.sub(b"", line)))
         if not words or (words[0].startswith("#") and not any(map(_PAIR.fullmatch, words[1:2]))):
             return None
         name = words.pop(0) if self.layout.has_ids else ""
@@ -76,7 +72,7 @@ class SparseReader(RowReader):
         return points
 
     def id_of_malformed(self, line: str) -> str:
-        return "".join(_words(line)[:1])
+        return "".join(words_of(line)[:1])
 
     def parse_bulk(self, text: bytes) -> Block:
         if b"#" in text:

@@ -26,6 +26,7 @@ from canopy.formats.cells import (
     is_missing,
     is_number,
     is_value,
+    plain_values,
     shown,
     split_cells,
     trimmed,
@@ -92,9 +93,10 @@ class TableReader(RowReader):
         below, number, other_header = 0, chunk.line, None
         for stored in islice(io.BytesIO(chunk.text), _LONGEST_TITLE + 1):
             line = stored[:-1].decode(errors="replace")
-            cells, names = self._cells(line), headings(self._cells(uncommented(line)))
+            cells, is_comment = self._cells(line), uncommented(line) != line
+            names = headings(self._cells(uncommented(line)) if is_comment else cells)
             below += len(stored)
-            if header in (names, headings(cells)):
+            if names == header or headings(cells) == header:
                 return Chunk(chunk.text[below:], number + 1 + line.count("\r"))
             if sorted(names) == sorted(header):
                 raise LineError(number, self._differs(names))
@@ -102,7 +104,7 @@ class TableReader(RowReader):
                 break
             is_title = trimmed(line, self.table.separator) in self.table.dropped
             is_wordy = len(names) == len(header) and not any(map(is_meant_as_number, names))
-            if is_wordy and not is_title and line == uncommented(line):
+            if is_wordy and not is_title and not is_comment:
                 other_header = LineError(number, self._differs(cells))
             number += 1 + line.count("\r")
         if other_header:
@@ -148,8 +150,10 @@ class TableReader(RowReader):
                     f"{self._label(column)} is empty at the start of the input but holds a number "
                     "here; use it with --columns, or leave it out with --ignore-columns"
                 )
-        values = [self._value(cells, column) for column in table.used]
         name = "" if table.id is None else cells[table.id]
+        if values := plain_values([cells[column] for column in table.used], table.decimal):
+            return Row(values, name)
+        values = [self._value(cells, column) for column in table.used]
         return Row(None if any(map(math.isnan, values)) else values, name)
 
     def _spaced_out(self, cells: list[str]) -> list[str]:

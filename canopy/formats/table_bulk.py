@@ -1,6 +1,7 @@
 """The fast reading of a table. Whatever it accepts, it reads as `TableReader.parse_line` does."""
 
 import re
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -50,23 +51,32 @@ def _parsed_columns(table: Table) -> list[int]:
 
 
 def _read_unquoted(text: bytes, table: Table) -> tuple[Floats, Any]:
-    padded = table.separator == " " and bulk.is_padded(text)
-    if padded or len(text) < table.width * SHORT_COLUMN_BYTES:
+    if len(text) < table.width * SHORT_COLUMN_BYTES:
         return _read_as_one_column(text, table)
-    return _read_columns(text, table)
+    if table.separator != " ":
+        return _read_columns(text, table)
+    # pyarrow finds an empty cell in a run of spaces, but objects only where it wants a number.
+    if len(table.used) == table.width or not bulk.is_padded(text):
+        with suppress(Irregular):
+            return _read_columns(text, table)
+    return _read_as_one_column(text, table)
+
+
+def _has_quote_after_padding(text: bytes, separator: str) -> bool:
+    if separator == " ":
+        return bulk.is_padded(text)
+    codes = np.frombuffer(text, np.uint8)
+    if b" " not in text or not (codes[np.flatnonzero(codes == ord('"')) - 1] == ord(" ")).any():
+        return False
+    return re.search(rb'[\n%b] +"' % re.escape(separator.encode()), b"\n" + text) is not None
 
 
 def _read_quoted(text: bytes, table: Table) -> tuple[Floats, Any]:
     """pyarrow takes a quote after padding for text, and lets an open one swallow lines."""
-    if table.separator == " ":
-        padded = bulk.is_padded(text)
-    else:
-        quote_after_padding = rb'[\n%b] +"' % re.escape(table.separator.encode())
-        padded = (
-            b" " in text and b' "' in text and bool(re.search(quote_after_padding, b"\n" + text))
-        )
     last_line = text[text.rfind(b"\n", 0, -1) + 1 : -1].decode()
-    if padded or not cells_if_any(last_line, table.separator):
+    if _has_quote_after_padding(text, table.separator) or not cells_if_any(
+        last_line, table.separator
+    ):
         raise Irregular
     values, ids = _read_columns(text, table, quoted=True)
     if len(values) != count_lines(text):

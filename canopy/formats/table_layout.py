@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from canopy.formats.blocks import Layout
 from canopy.formats.cells import (
+    MOST_COLUMNS,
     cells_if_any,
     headings,
     is_meant_as_number,
@@ -25,8 +26,6 @@ from canopy.formats.dialect import (
 from canopy.formats.lines import LineError
 from canopy.formats.options import SEPARATORS, InputOptions
 from canopy.formats.table_top import Top
-
-MOST_COLUMNS = 200_000
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -76,7 +76,7 @@ class Top:
                     break
                 if filled and values == len(filled):
                     raise self._unless_title(row, "stands above the header")
-            elif self._may_be_row(row) or 2 * values >= len(filled):
+            elif self._may_be_row(row) or values >= min(len(filled) / 2, len(self.numeric)):
                 break
             elif self.separator != " " and len(filled) > 1:
                 widths = f"has {len(row.cells):,} columns, but the rows have {self.width:,}"
@@ -123,7 +123,7 @@ class Top:
 
     def _lacks_first_heading(self, row: SplitLine) -> bool:
         """R writes no heading for its row names, which are text or count the rows."""
-        if len(row.cells) != self.width - 1 or all(map(is_value, row.cells)):
+        if len(row.cells) != self.width - 1 or any(map(is_value, row.cells)):
             return False
         labels = [other.cells[0] for other in self.body]
         counts = ([str(start + i) for i in range(len(labels))] for start in (0, 1))

@@ -1,6 +1,8 @@
 """Read a split of text, be it a table or sparse rows, and say where any fault lies."""
 
+import json
 from collections.abc import Callable, Iterator
+from functools import lru_cache
 from typing import BinaryIO
 
 from canopy.errors import CanopyError
@@ -8,6 +10,7 @@ from canopy.formats import lines
 from canopy.formats.blocks import Block, Layout, Split
 from canopy.formats.cells import join_quoted_lines
 from canopy.formats.lines import Chunk, LineError
+from canopy.formats.rows import RowReader
 from canopy.formats.sparse_text import SparseReader
 from canopy.formats.table import TableReader
 
@@ -30,8 +33,15 @@ def _read(
         chunks = lines.without_first_lines(chunks, layout.details["skip_lines"])
     if layout.details["multiline"]:
         chunks = join_quoted_lines(chunks, layout.details["table"]["separator"])
-    reader = SparseReader(layout) if layout.sparse else TableReader(layout)
+    reader = _reader_for(json.dumps(vars(layout)))
     try:
         yield from reader.blocks(chunks, starts_file=split.start == 0)
     except LineError as error:
         raise CanopyError(f"{split.name}, {place(error.line)}: {error.reason}") from None
+
+
+@lru_cache(maxsize=1)
+def _reader_for(saved_layout: str) -> RowReader:
+    """Made once for thousands of small files."""
+    layout = Layout(**json.loads(saved_layout))
+    return SparseReader(layout) if layout.sparse else TableReader(layout)
