@@ -12,7 +12,7 @@ from benchmark.workloads import write_rows
 from canopy.formats.cluster_files import read_model
 
 # T2 for which a million uniform points in a unit square or cube make about 50,000 canopies.
-FINE_T2 = {2: 0.0034, 3: 0.0225}
+FINE_T2 = {2: 0.00305, 3: 0.0197}
 
 
 def _clusters(bench: Bench) -> int:

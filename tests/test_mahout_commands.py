@@ -14,7 +14,7 @@ from canopy.formats.mahout_clusters import read_model
 from canopy.formats.mahout_measures import MEASURE_CLASSES
 from canopy.formats.mahout_points import read_clustered_points
 from jobs import driver
-from jobs.cli.main import main
+from tests.commands import canopy_here
 from tests.formats.binary_files import MAHOUT, header, read
 
 FILES = MAHOUT / "files"
@@ -23,21 +23,17 @@ EUCLIDEAN = ["-dm", MEASURE_CLASSES["euclidean"], "-t1", 7, "-t2", 5]
 CASES = {path.stem: json.loads(path.read_text()) for path in sorted(MAHOUT.glob("cases/*.json"))}
 
 
-@pytest.fixture(autouse=True)
-def _in_a_new_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+pytestmark = pytest.mark.usefixtures("in_tmp_path")
 
 
 def canopy(*words):
-    main([str(word) for word in words])
+    assert canopy_here(*words) == 0
 
 
 @pytest.fixture
 def refusal(capsys):
     def refusal(status, *words):
-        with pytest.raises(SystemExit) as exit:
-            canopy(*words)
-        assert exit.value.code == status
+        assert canopy_here(*words) == status
         return capsys.readouterr().err
 
     return refusal

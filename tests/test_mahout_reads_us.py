@@ -29,9 +29,7 @@ CLASSIFY = "org.apache.mahout.clustering.classify.ClusterClassificationDriver"
 
 
 @pytest.fixture
-def java(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
+def java(tmp_path, in_tmp_path):
     def java(main_class, *words):
         command = [*jvm.mahout(main_class, tmp_path / "scratch"), *map(str, words)]
         done = subprocess.run(command, capture_output=True, encoding="utf-8", timeout=300)

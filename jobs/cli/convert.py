@@ -2,7 +2,9 @@
 
 from canopy.errors import UsageError
 from canopy.formats.options import InputOptions
+from jobs.cli.mahout import NODE_OPTIONS
 from jobs.cli.parsing import CommandParser
+from jobs.cluster_options import ClusterOptions
 from jobs.options import JobOptions, add_options, options_from
 
 
@@ -28,6 +30,7 @@ def main(argv: list[str]) -> None:
         "--dimensions", type=int, metavar="N", help="the size of sparse vectors (default: 2^31-1)"
     )
     add_options(parser, [InputOptions, JobOptions])
+    add_options(parser, [ClusterOptions], only=NODE_OPTIONS)
     arguments, where = parser.parse_with_runner(argv)
     if arguments.dimensions is not None and not 0 < arguments.dimensions < 2**31:
         raise UsageError(f"--dimensions is {arguments.dimensions}, but must be from 1 to 2^31-1")

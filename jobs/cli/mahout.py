@@ -4,17 +4,21 @@ import glob
 import os
 import time
 from argparse import SUPPRESS, ArgumentTypeError, Namespace
+from dataclasses import fields
 from typing import Any
 
 from canopy.errors import UsageError
 from canopy.formats.mahout_measures import MEASURE_CLASSES
 from canopy.options import LARGEST_DISTANCE
 from jobs.cli.parsing import CommandParser
-from jobs.options import Options, byte_count
+from jobs.cluster_options import ClusterOptions
+from jobs.options import Options, add_options, byte_count
 
 EXAMPLES = """\
   canopy mahout canopy -i vectors -o canopies -t1 3 -t2 2 -cl
   canopy mahout kmeans -i vectors -c canopies/clusters-0-final -o out -x 10 -cl"""
+
+NODE_OPTIONS = [option.name for option in fields(ClusterOptions) if option.name != "dry_run"]
 
 # Hadoop's settings that we act on, each by its old name and its new.
 INPUT = "mapred.input.dir", "mapreduce.input.fileinputformat.inputdir"
@@ -37,7 +41,7 @@ def main(argv: list[str]) -> None:
     if not source or not output:
         raise UsageError("--input and --output are required")
     inputs = [source] if os.path.exists(source) else sorted(glob.glob(source)) or [source]
-    shared = {
+    shared: dict[str, Any] = {name: getattr(arguments, name) for name in NODE_OPTIONS} | {
         "measure": arguments.distanceMeasure,
         "method": arguments.method,
         "outlier_threshold": arguments.outlierThreshold,
@@ -127,6 +131,7 @@ def _parser(command: str) -> CommandParser:
         add("-x", "--maxIter", type=int, required=True, metavar="N", help="the most rounds")
         add("-cd", "--convergenceDelta", type=float, default=0.5, metavar="D", help="default: 0.5")
         add("-k", "--numClusters", type=int, metavar="N", help="start from N random points instead")
+    add_options(parser, [ClusterOptions], only=NODE_OPTIONS)
     return parser
 
 
