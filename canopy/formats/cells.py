@@ -38,6 +38,8 @@ _DISPLAYED = re.compile(
     r"(?:[0-9]{1,3}(?:[.,'\u2019 \xa0\u202f][0-9]{3})+|[0-9]+)(?:[.,][0-9]+)?"
     r"(?:[eE][+\-\u2212]?[0-9]+)?[ \xa0\u202f]?[%$€£¥]?[)-]?"
 )
+_FAILED_FORMULA = r"#[A-Z/0]+[!?]"  # such as #DIV/0!
+_COMMENT_MARK = re.compile(rf"[ \t]*(?!{_FAILED_FORMULA}|#N/A)# *")
 _QUOTED = r'"((?:[^"]++|"")*+)"'
 
 
@@ -55,6 +57,8 @@ def is_missing(cell: str) -> bool:
 
 def is_meant_as_number(cell: str) -> bool:
     """True also of numbers that we refuse to read, which mustn't pass for text and be ignored."""
+    if cell.startswith("#"):
+        return re.fullmatch(_FAILED_FORMULA, cell) is not None
     return is_number(cell) or is_number(cell, ",") or _DISPLAYED.fullmatch(cell) is not None
 
 
@@ -153,8 +157,12 @@ def trimmed(line: str, separator: str) -> str:
     return line.rstrip(BLANKS + separator).lstrip(" ")
 
 
+def is_commented(line: str) -> bool:
+    return _COMMENT_MARK.match(line) is not None
+
+
 def uncommented(line: str) -> str:
-    return re.sub(r"^[ \t]*# *", "", line)
+    return line[mark.end() :] if (mark := _COMMENT_MARK.match(line)) else line
 
 
 def join_quoted_lines(chunks: Iterable[Chunk], separators: str) -> Iterator[Chunk]:

@@ -5,7 +5,14 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from canopy.formats.cells import BLANKS, cells_if_any, is_meant_as_number, is_number
+from canopy.formats.cells import (
+    BLANKS,
+    MOST_COLUMNS,
+    cells_if_any,
+    is_commented,
+    is_meant_as_number,
+    is_number,
+)
 from canopy.formats.lines import LineError
 from canopy.formats.options import SEPARATORS
 
@@ -35,14 +42,15 @@ class _Fit(NamedTuple):
 
 def is_surely_comment(line: str) -> bool:
     """`#ff0000,1,2` may be a row."""
-    line = line.lstrip(BLANKS)
-    return line.startswith("# ") or (line.startswith("#") and not re.search(r"[^\w#]\d", line))
+    if not is_commented(line):
+        return False
+    return line.lstrip(BLANKS).startswith("# ") or not re.search(r"[^\w#]\d", line)
 
 
 def without_comments(lines: Sequence[Line]) -> list[Line]:
     """Lines that start with `#` are taken for rows only where most do."""
     lines = [line for line in lines if not is_surely_comment(line.text)]
-    plain = [line for line in lines if not line.text.lstrip(BLANKS).startswith("#")]
+    plain = [line for line in lines if not is_commented(line.text)]
     return lines if len(lines) > 2 * len(plain) else plain
 
 
@@ -92,7 +100,7 @@ def _fit(lines: Sequence[str], separator: str) -> _Fit:
     uncut = sum(_holds_several_numbers(cell) for row in full for cell in row)
     # Runs of tabs may only be there to line up the columns.
     lined_up = separator == "\t" and len(full) < len(rows)
-    lined_up &= len({len(line.split()) for line in lines}) == 1
+    lined_up &= len({len(line.split(None, MOST_COLUMNS)) for line in lines}) == 1
     flawless = numbers > 0 and not uncut and not lined_up and 2 * len(full) > len(rows)
     return _Fit(numbers - uncut, len(full), flawless)
 

@@ -17,11 +17,11 @@ from canopy.formats import table_bulk
 from canopy.formats.blocks import Block, Layout
 from canopy.formats.bulk import Irregular
 from canopy.formats.cells import (
-    BLANKS,
     Malformed,
     cells_if_any,
     decoded,
     headings,
+    is_commented,
     is_meant_as_number,
     is_missing,
     is_number,
@@ -78,7 +78,7 @@ class TableReader(RowReader):
             return self._row_of(cells)
         except Malformed:
             may_start_with_hash = 0 not in self.table.used and self._has_numbers(cells)
-            if text.lstrip(BLANKS).startswith("#") and not may_start_with_hash:
+            if is_commented(text) and not may_start_with_hash:
                 return None
             words = cells if len(cells) > 1 else re.split(r'[\t ,;|"]', text)
             if self.words.intersection(words) and not any(map(is_meant_as_number, words)):
@@ -93,7 +93,7 @@ class TableReader(RowReader):
         below, number, other_header = 0, chunk.line, None
         for stored in islice(io.BytesIO(chunk.text), _LONGEST_TITLE + 1):
             line = stored[:-1].decode(errors="replace")
-            cells, is_comment = self._cells(line), uncommented(line) != line
+            cells, is_comment = self._cells(line), is_commented(line)
             names = headings(self._cells(uncommented(line)) if is_comment else cells)
             below += len(stored)
             if names == header or headings(cells) == header:
@@ -166,7 +166,7 @@ class TableReader(RowReader):
         try:
             return value_of(cell, decimal)
         except Malformed as error:
-            if is_number(cell, decimal) or not is_meant_as_number(cell):
+            if is_number(cell, decimal) or not is_meant_as_number(cell) or cell.startswith("#"):
                 advice = ""
             elif is_number(cell, "," if decimal == "." else "."):
                 advice = f" with the decimal mark {decimal!r} (--decimal sets it)"

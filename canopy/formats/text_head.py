@@ -57,7 +57,7 @@ class Head:
             size += len(chunk.text)
             if size >= HEAD_BYTES and (chunk.line > _FEWEST_LINES or size >= lines.LONGEST_LINE):
                 break
-        if head and b"\0" in head[0].text[:1000]:
+        if head and b"\0" in head[0].text.partition(b"\n")[0]:
             raise LineError(
                 head[0].line,
                 "this is not text, Parquet, .npy or a SequenceFile; compressed text must be "

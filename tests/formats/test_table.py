@@ -37,7 +37,7 @@ POINTS = [[1.5, -2], [0.28, 5], [0.001, 40]]
         "My readings\n\nx y\n1.5 -2\n0.28 5\n0.001 40\n",
         "All of my readings\n1.5 -2\n0.28 5\n0.001 40\n",
         "sep=;\nx;y\n1.5;-2\n0.28;5\n0.001;40\n",
-        "when,x,y,note\n2024-01-02 10:00,1.5,-2,\n2024-01-03 11:30,.28,5,a 1\n2024-01-04,.001,40,\n",
+        "t,x,y,note\n2024-01-02 10:00,1.5,-2,\n2024-01-03 11:30,.28,5,a 1\n2024-01-04,.001,40,\n",
         'x,y,note\n1.5,-2,"a, ""b"""\n0.28,5,"c\r\n7,7,d"\n0.001,40,5" nail\n',
         "x\tempty\ty\n1.5\t\t-2\n0.28\t\t5\n0.001\t\t40\n",
         "1.5 -2 12:30\n0.28 5 12:31\n0.001 40 12:32\n",
@@ -156,6 +156,12 @@ def test_each_file_may_have_its_own_title(tmp_path):
     rows = "x,y\n" + "1,2\n" * 10
     paths = write(tmp_path, "May 2024\n" + rows, "June 2024\nRevised,\n" + rows)
     assert read(paths, settle(paths)).rows == [[1, 2]] * 20
+
+
+@pytest.mark.parametrize("row", ["#DIV/0!,1", "#VALUE!,#NAME?", "#N/A,#REF!"])
+def test_a_failed_formula_is_neither_a_comment_nor_a_header(tmp_path, row):
+    paths = write(tmp_path, f"{row}\n1,2\n{row}\n3,4\n")
+    assert read_every_way(paths, skip_bad_rows=True) == ([None, [1, 2], None, [3, 4]], None, 2)
 
 
 def test_a_bad_first_row_of_a_later_part_is_not_a_title(tmp_path):
