@@ -8,7 +8,8 @@ import numpy as np
 from canopy.partition import Partition, median, renumber, subdivide
 from canopy.points import Bools, Floats, Ints
 
-MOST_FRAGMENTS = 3000
+MOST_FRAGMENTS = 2500
+FRAGMENTS_A_GROUP = 4
 CLEAR = 2.3
 SLACK = 1.0
 COST_GROWTH = 1.5
@@ -23,11 +24,21 @@ class Grouping(NamedTuple):
     separation: float  # of a usual group from its closest neighbour
 
 
-def groupings(points: Floats, rng: np.random.Generator) -> Iterator[Grouping]:
+def groupings(points: Floats, rng: np.random.Generator) -> list[Grouping]:
     """From fine to coarse, until all neighbours are clearly apart or one group is left."""
     distinct = len(set(np.einsum("ij,j->i", points, rng.random(points.shape[1])).tolist()))
-    size = min(len(points) // 2, 24 + distinct // 8, MOST_FRAGMENTS)
-    partition = Partition(points, subdivide(points, np.zeros(len(points), np.intp), size, rng))
+    labels = np.zeros(len(points), np.intp)
+    fragments = min(len(points) // 2, 24 + distinct // 8, MOST_FRAGMENTS)
+    found = list(_merging(points, subdivide(points, labels, fragments, rng)))
+    best = best_grouping(found)
+    finer = min(len(points) // 2, FRAGMENTS_A_GROUP * best.size)
+    if finer > fragments:  # some groups will have had no fragment of their own
+        found = list(_merging(points, subdivide(points, best.labels + 1, finer, rng)))
+    return found
+
+
+def _merging(points: Floats, labels: Ints) -> Iterator[Grouping]:
+    partition = Partition(points, labels)
     grain = median(partition.variances[partition.labels]) or float(partition.squares.mean())
     merger = Merger(points)
     while partition.size > 1:
@@ -115,5 +126,5 @@ def _real(partition: Partition) -> Bools:
         & (radii > 0.1 * partition.squared_gaps[:, 0])
         & (counts < 0.02 * counts.sum())
     )
-    real: Bools = (counts >= min(usual, max(3, 0.003 * usual))) & ~diffuse
+    real: Bools = (counts >= min(usual, max(min(3, counts.sum() / 25), 0.003 * usual))) & ~diffuse
     return real

@@ -1,24 +1,50 @@
-"""What each `--method` does, for points that are all in one process."""
+"""The stages of clustering, for points that are all in one process."""
 
 from dataclasses import replace
 
+import numpy as np
+
 from canopy.centroids import centroid_batches, joined, reducer_thresholds
 from canopy.clusterer import CanopyClusterer
-from canopy.measures import make_measure
+from canopy.clusters import Clusters
+from canopy.kmeans import move_centers
+from canopy.measures import Measure
+from canopy.neighbours import Neighbours
 from canopy.options import ClusteringOptions
-from canopy.points import Points
+from canopy.points import Ints, Points, values_per_row
 from canopy.sample import shuffled
+from canopy.sums import PartialSums, Sums
+from canopy.threads import ONE_THREAD, PerThread, ThreadedNeighbours, Threads
+
+VALUES_IN_A_PART = 2**21
+
+
+class ThreadedClusterer(CanopyClusterer):
+    """The same pass. Its search among the earlier founders, which is most of it, is shared out."""
+
+    def add_with(self, threads: Threads, points: Points) -> None:
+        self._threads = threads
+        try:
+            self.add(points)
+        finally:  # what is left can be pickled
+            self._old = None
+            del self._threads
+
+    def _add_block(self, points: Points, weights: Ints | None) -> None:
+        if self.size and not self._old and self._threads is not ONE_THREAD:
+            self._old = ThreadedNeighbours(self.measure, self.founders, self._threads)
+        super()._add_block(points, weights)
 
 
 class CanopyBuilder:
-    """For `mapreduce`, one mapper and then the reducer."""
+    """What each `--method` does. For `mapreduce`, there is one mapper and then the reducer."""
 
-    def __init__(self, options: ClusteringOptions, *, radii: bool = True) -> None:
+    def __init__(self, measure: Measure, options: ClusteringOptions, *, radii: bool = True) -> None:
         assert options.t1 is not None
         assert options.t2 is not None
         self._options, self._radii = options, radii
-        self._first = CanopyClusterer(
-            make_measure(options.measure, options.exponent),
+        self._first = ThreadedClusterer(
+            measure,
             options.t1,
             options.t2,
             max_canopies=options.max_canopies,
@@ -26,10 +52,10 @@ class CanopyBuilder:
             classic=options.method == "classic",
         )
 
-    def add(self, points: Points) -> None:
+    def add(self, points: Points, threads: Threads = ONE_THREAD) -> None:
         classic = self._options.method == "classic"
         for block in shuffled(points, self._options.seed) if classic else [points]:
-            self._first.add(block)
+            self._first.add_with(threads, block)
 
     def last_pass(self) -> CanopyClusterer:
         """The pass that holds the canopies of the points so far."""
@@ -46,8 +72,39 @@ class CanopyBuilder:
         return reducer
 
 
-def canopy_centers(points: Points, options: ClusteringOptions) -> Points:
+def canopy_centers(measure: Measure, points: Points, options: ClusteringOptions) -> Points:
     """Of every canopy, however small."""
-    builder = CanopyBuilder(replace(options, cluster_filter=0), radii=False)
+    builder = CanopyBuilder(measure, replace(options, cluster_filter=0), radii=False)
     builder.add(points)
     return builder.last_pass().centers()
+
+
+class KMeansRounds:
+    """The `one_round` of `refine`. It keeps its labels, which the last round leaves right."""
+
+    def __init__(self, measure: Measure, points: Points, threads: Threads = ONE_THREAD) -> None:
+        self._measure, self._points, self._threads = measure, points, threads
+        self._labels = np.zeros(0, np.intp)
+        self._labelled_by: Clusters | None = None
+
+    def __call__(self, clusters: Clusters) -> Clusters:
+        before, labels = self._labels, self.labels(clusters)
+        if np.array_equal(before, labels):
+            return clusters
+
+        def partial_sums(part: slice) -> PartialSums:
+            sums = Sums.like(self._points, clusters.size)
+            sums.add(self._points, np.arange(part.start, part.stop), labels[part])
+            return sums.partial()
+
+        step = max(VALUES_IN_A_PART // values_per_row(self._points), 16 * clusters.size)
+        return move_centers(clusters, self._threads.over_rows(partial_sums, len(labels), step))
+
+    def labels(self, clusters: Clusters) -> Ints:
+        if clusters is not self._labelled_by:
+            searches = PerThread(lambda: Neighbours(self._measure, clusters.centers))
+            parts = self._threads.over_rows(
+                lambda part: searches.get().nearest(self._points[part])[0], self._points.shape[0]
+            )
+            self._labels, self._labelled_by = np.concatenate(list(parts)), clusters
+        return self._labels

@@ -121,7 +121,10 @@ def group_means(points: Points, labels: Ints, size: int = 0) -> Points:
 def subdivide(points: Floats, labels: Ints, size: int, rng: np.random.Generator) -> Ints:
     """Found groups at ill-served points, as k-means++ does, until there are `size` or no such."""
     labels = renumber(labels)
-    squares = squared_norms(points - group_means(points, labels)[labels])
+    # A mean is nearer to all points than any point is, so each group's most central stands for it.
+    order = np.lexsort((squared_norms(points - group_means(points, labels)[labels]), labels))
+    counts = np.bincount(labels)
+    squares = squared_norms(points - points[order[np.cumsum(counts) - counts][labels]])
     while (wanted := size - (count := int(labels.max()) + 1)) > 0 and squares.any():
         waits = rng.exponential(size=len(points)) / np.maximum(squares, 1e-300)
         founders = np.argsort(waits, kind="stable")[: min(wanted, count // 2 + 4)]

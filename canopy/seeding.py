@@ -5,10 +5,12 @@ import numpy as np
 from canopy.clusters import Clusters
 from canopy.errors import CanopyError
 from canopy.groups import NOISE, regroup
+from canopy.in_memory import KMeansRounds
+from canopy.kmeans import refine
 from canopy.neighbours import Neighbours
-from canopy.options import ClusteringOptions
+from canopy.options import ClusteringOptions, KMeansOptions
 from canopy.partition import median
-from canopy.points import Ints, square_roots, stack
+from canopy.points import Ints, square_roots, stack, take
 from canopy.sums import Sums
 from canopy.study import Study
 
@@ -20,13 +22,25 @@ SMALLEST_SHARE = 0.05
 
 
 def choose_seeds(study: Study, canopies: Clusters, options: ClusteringOptions) -> Clusters:
-    """The sample's groups and the canopies that it missed; or `options.k` seeds, if not so many."""
+    """The sample's groups and the canopies that it missed, unless `options.k` is another number."""
     seeds = _as_clusters(study, study.groups.labels)
     if study.total_rows > study.rows:
         seeds = _joined(seeds, _missed(study, seeds, canopies, options.t2 or 0))
-    if options.k is None or options.k == seeds.size:
-        return seeds
-    return _as_clusters(study, _exactly(study, options.k))
+    if seeds.points.max() > options.cluster_filter:
+        seeds = seeds.where(seeds.points > options.cluster_filter)
+    if options.k not in (None, seeds.size):
+        assert options.k
+        seeds = _settled(study, _as_clusters(study, _exactly(study, options.k)))
+    return seeds._replace(ids=np.arange(seeds.size))
+
+
+def require_k(clusters: Clusters, k: int | None) -> None:
+    """For the end of k-means."""
+    if k and (found := np.count_nonzero(clusters.points)) < k:
+        raise CanopyError(
+            f"-k {k} can't be met: k-means left only {found:,} clusters with points. "
+            "Ask for fewer, or try another --seed"
+        )
 
 
 def _as_clusters(study: Study, labels: Ints) -> Clusters:
@@ -65,3 +79,21 @@ def _exactly(study: Study, k: int) -> Ints:
             f"-k {k} is too many: the number of distinct points in {where} is {found:,}"
         )
     return labels
+
+
+def _settled(study: Study, seeds: Clusters) -> Clusters:
+    """K-means on the sample, where a centre that loses all its points can still be moved."""
+    rounds = KMeansRounds(study.measure, study.sample)
+
+    def one_round(clusters: Clusters) -> Clusters:
+        moved = rounds(clusters)
+        empty = moved.points == 0
+        if not empty.any():
+            return moved
+        _, distances = Neighbours(study.measure, moved.centers).nearest(study.sample)
+        farthest = np.argsort(-distances, kind="stable")[: empty.sum()]
+        rows = np.where(empty, moved.size + np.cumsum(empty) - 1, moved.ids)
+        centers = take(stack([moved.centers, take(study.sample, farthest)]), rows)
+        return moved._replace(centers=centers)
+
+    return refine(seeds, one_round, study.measure, KMeansOptions()).clusters

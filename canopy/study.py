@@ -28,7 +28,7 @@ class Study:
 
     @cached_property
     def groupings(self) -> list[Grouping]:
-        return list(groupings(self.sketch, self.random()))
+        return groupings(self.sketch, self.random())
 
     @cached_property
     def groups(self) -> Grouping:

@@ -91,8 +91,7 @@ class _Search:
         if criterion != "auto":
             best = _best(self.coarse_to_fine(), criterion)
         elif self._ladder.groups_are_vague():
-            trials = list(self.coarse_to_fine())
-            best = _best([trial for trial in trials if trial.canopies > 1] or trials, "bic")
+            best = self._first_low_bic()
         else:
             best = self._most_agreeable()
         return best.t1, best.t2
@@ -132,6 +131,16 @@ class _Search:
                 if trial.agreement < highest - FALLING:
                     break
         return max(self._tried.values(), key=lambda trial: trial.agreement)
+
+    def _first_low_bic(self) -> Trial:
+        """Stops soon after the low: where groups are vague, fine canopies overlap and are slow."""
+        trials: list[Trial] = []
+        for trial in self.coarse_to_fine():
+            trials.append(trial)
+            best = _best([each for each in trials if each.canopies > 1] or trials, "bic")
+            if trial.canopies > 2 * best.canopies + 4:
+                break
+        return best
 
 
 def _best(trials: Iterable[Trial], criterion: str) -> Trial:

@@ -10,7 +10,7 @@ from canopy.in_memory import canopy_centers
 from canopy.neighbours import Neighbours
 from canopy.options import ClusteringOptions
 from canopy.partition import group_means, renumber, silhouette
-from canopy.points import squared_norms, take
+from canopy.points import Ints, squared_norms, take
 from canopy.rivals import nearest_rivals
 from canopy.study import Study
 
@@ -21,7 +21,7 @@ class Trial:
         assert options.t2 is not None
         self.t1, self.t2 = options.t1, options.t2
         self._study, self._options = study, options
-        self._centers = canopy_centers(study.sample, options)
+        self._centers = canopy_centers(study.measure, study.sample, options)
         self.canopies: int = self._centers.shape[0]
         self._neighbours = Neighbours(study.measure, self._centers)
         self._labels, self._distances = self._neighbours.nearest(study.sample)
@@ -55,13 +55,14 @@ class Trial:
 
     @property
     def aic(self) -> float:
-        deviance, parameters = self._fit
-        return deviance + 2 * parameters
+        return self._deviance + 2 * len(self._counts) * (self._study.sketch.shape[1] + 1)
 
     @property
     def bic(self) -> float:
-        deviance, parameters = self._fit
-        return deviance + math.log(self._study.rows) * parameters
+        """A weight is estimated from all the rows, but a centre only from its own."""
+        weights = len(self._counts) * math.log(self._study.rows)
+        centers = self._study.sketch.shape[1] * np.log(self._counts + 1).sum()
+        return float(self._deviance + weights + centers)
 
     @cached_property
     def error(self) -> float:
@@ -72,7 +73,8 @@ class Trial:
         first = study.random().permutation(study.rows) % 2 == 0
         squares = 0.0
         for known in first, ~first:
-            centers = canopy_centers(take(study.sample, np.flatnonzero(known)), self._options)
+            half = take(study.sample, np.flatnonzero(known))
+            centers = canopy_centers(study.measure, half, self._options)
             labels, _ = Neighbours(study.measure, centers).nearest(study.sample)
             means = group_means(study.sketch[known], labels[known], centers.shape[0])
             squares += squared_norms(study.sketch[~known] - means[labels[~known]]).sum()
@@ -88,15 +90,18 @@ class Trial:
         return float(self._study.sketch.var(axis=0).sum())
 
     @cached_property
-    def _fit(self) -> tuple[float, int]:
-        """Of round Gaussians of one variance, each row in one: -2 log likelihood, and parameters.
+    def _counts(self) -> Ints:
+        return np.bincount(renumber(self._labels))
 
-        The likelihood is relative to that of one Gaussian, so it has no units.
+    @cached_property
+    def _deviance(self) -> float:
+        """-2 log likelihood of round Gaussians of one variance, with each row in one of them.
+
+        It is relative to that of a single Gaussian, so it has no units.
         """
-        points, labels = self._study.sketch, renumber(self._labels)
-        counts = np.bincount(labels)
-        left = squared_norms(points - group_means(points, labels)[labels]).mean()
-        left *= len(points) / max(len(points) - len(counts), 1)
+        points, labels, counts = self._study.sketch, renumber(self._labels), self._counts
+        left = squared_norms(points - group_means(points, labels)[labels]).sum()
+        left /= max(len(points) - len(counts), 1)
         share = max(left / self._variance, 1e-12) if self._variance else 1.0
-        deviance = points.size * math.log(share) - 2 * np.sum(counts * np.log(counts / len(points)))
-        return float(deviance), len(counts) * (points.shape[1] + 1)
+        choices = np.sum(counts * np.log(counts / len(points)))
+        return float(points.size * math.log(share) - 2 * choices)
