@@ -23,6 +23,8 @@ class Axis(NamedTuple):
 
 
 def linear_axis(title: str, low: float, high: float, most_ticks: int = 6) -> Axis:
+    if low == high:  # a constant column so large that its margins round away
+        return Axis(title, low, high, {low: number(low)})
     rough = (high - low) / most_ticks
     power = 10.0 ** math.floor(math.log10(rough))
     step = next(factor * power for factor in (1, 2, 5, 10, 20) if factor * power >= rough)

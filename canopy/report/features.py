@@ -29,25 +29,23 @@ def distinctive_features(subject: Subject, clusters: Ints) -> list[list[Feature]
     average = weights @ centers
     units = _deviations(subject, weights, average) if _standardises(subject) else 1
 
-    found = []
-    for center in map(dense, take(centers, clusters)):
-        center = center.ravel()
+    def features_of(center: Floats) -> list[Feature]:
         differences = center - average
         differences[np.abs(differences) <= 1e-13 * np.abs(average)] = 0  # rounding
         differences /= units
-        # A lone sparse cluster differs from nothing, and is best told by its largest values.
-        lone = subject.policy.sparse and subject.clusters.size == 1
-        ranked = -np.abs(center if lone else differences)
-        cut = min(FEATURES, len(ranked)) - 1
-        columns = np.flatnonzero(ranked <= np.partition(ranked, cut)[cut])
-        columns = columns[np.argsort(ranked[columns], kind="stable")[:FEATURES]]
-        found.append(
-            [
-                Feature(subject.column_name(at), center[at], average[at], differences[at])
-                for at in columns.tolist()
-            ]
-        )
-    return found
+        if subject.policy.sparse:
+            # By what it has: most clusters lack the same columns, those of the largest one.
+            columns = np.flatnonzero(center)
+            excess = (differences if subject.clusters.size > 1 else center) * np.sign(center)
+        else:
+            columns, excess = np.arange(len(center)), np.abs(differences)
+        best = columns[np.argsort(-excess[columns], kind="stable")[:FEATURES]]
+        return [
+            Feature(subject.column_name(at), center[at], average[at], differences[at])
+            for at in best.tolist()
+        ]
+
+    return [features_of(dense(center).ravel()) for center in take(centers, clusters)]
 
 
 def features_section(subject: Subject, colours: Ints) -> Html:
@@ -62,13 +60,14 @@ def features_section(subject: Subject, colours: Ints) -> Html:
         heading = tag("summary", f"Show {len(more)} more")
         body.append(tag("details", heading, tag("div.cards", *more)))
 
+    differs = "most exceeds" if subject.policy.sparse else "differs most from"
     caption = (
-        "The columns in which a centre differs most from the average of all centres, weighted by "
+        f"The columns in which a centre {differs} the average of all centres, weighted by "
         "size. Bars point right for higher and left for lower"
     )
     caption += f", and fill at {FULL_BAR} standard deviations." if _standardises(subject) else "."
     if subject.clusters.size == 1:
-        caption = "One cluster has no other to differ from. This is its centre."
+        caption = "One cluster has no other to differ from. These are some columns of its centre."
     if subject.clusters.size > CARDS:
         caption += f" These are the {CARDS} largest clusters: canopy dump lists all."
     return section("features", "What sets each cluster apart", caption, *body)
@@ -88,22 +87,25 @@ def _deviations(subject: Subject, weights: Floats, average: Floats) -> Floats:
 
 
 def _card(subject: Subject, cluster: int, colour: int, features: list[Feature]) -> Html:
-    full = FULL_BAR if _standardises(subject) else abs(features[0].difference) or 1
+    greatest = max((abs(feature.difference) for feature in features), default=0)
+    full = FULL_BAR if _standardises(subject) else greatest or 1
     middle = tag("line", x1="50%", x2="50%", y2="100%")
-    rows = [tag("tr", tag("td"), tag("td"), tag("th", "centre"), tag("th", "average"))]
+    rows = [(tag("td"), tag("td"), tag("th", "centre"), tag("th", "average"))]
     for name, value, average, difference in features:
         end = 0.5 + np.clip(difference / full, -1, 1) / 2
         digits = _digits_to_tell(value, average) if abs(end - 0.5) > 0.05 else 3
         cells = (
-            tag("th.name", name, scope="row", title=name),
+            tag("th.name", tag("div", name), scope="row", title=name),
             tag("td.difference", bar(0.5, end, middle)),
             tag("td", number(value, digits)),
             tag("td.quiet", number(average, digits)),
         )
-        rows.append(tag("tr", *cells))
+        rows.append(cells)
+    step = 2 if subject.clusters.size == 1 else 1  # only names and values, with none to compare
+    table = tag("table", *(tag("tr", *cells[::step]) for cells in rows))
     size = tag("span.quiet", counted(subject.sizes[cluster], subject.unit))
     heading = tag("h3", f"Cluster {subject.clusters.ids[cluster]} ", size)
-    return tag(f"article.c{colour}", heading, tag("table", *rows))
+    return tag(f"article.c{colour}", heading, table)
 
 
 def _digits_to_tell(a: float, b: float) -> int:

@@ -70,6 +70,8 @@ def _settings_section(subject: Subject) -> Html:
     }
     if (policy.t3, policy.t4) != (policy.t1, policy.t2):
         settings |= {"T3": _in_full(policy.t3), "T4": _in_full(policy.t4)}
+    if policy.t2 is None:
+        settings["T1, T2"] = "Mahout doesn't record them"
     if policy.kmeans_rounds:
         endings = {None: "", True: ", converged", False: ", stopped before converging"}
         ending = endings[summary.converged if summary else None]

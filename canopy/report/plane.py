@@ -8,6 +8,7 @@ import numpy as np
 from canopy.measures import Cosine
 from canopy.neighbours import Neighbours
 from canopy.points import Floats, Ints, Points, is_sparse, squared_norms, take
+from canopy.report.markup import percent
 from canopy.report.subject import Subject, dense
 
 CENTERS_FITTED = 2000
@@ -78,14 +79,13 @@ def principal_components(points: Points) -> tuple[Floats, Floats, Floats]:
 
 def _centered_product(points: Points, mean: Floats, basis: Floats) -> Floats:
     """(points - mean) @ basis, without making sparse rows dense."""
-    product: Floats = (
-        points @ basis - mean @ basis if is_sparse(points) else (points - mean) @ basis
-    )
-    return product
+    if is_sparse(points):
+        return np.asarray(points @ basis - mean @ basis)
+    return np.asarray((points - mean) @ basis)
 
 
 def _title(subject: Subject, position: int, component: Floats, share: float) -> str:
-    title = f"Component {position + 1}, {share:.0%} of the variance"
+    title = f"Component {position + 1}, {percent(share)} of the variance"
     heaviest = np.argsort(-np.abs(component), kind="stable")[:3]
     terms = [
         f"{'more' if component[column] > 0 else 'less'} {subject.column_name(column)}"

@@ -13,7 +13,7 @@ from canopy.report.subject import Subject
 COLOURS = 10  # .c0 to .c9 in style.css
 ASPECT = 3 / 2  # that of .scatter .plot in style.css
 CENTERS_DRAWN = 10_000
-CENTERS_COLOURED_APART = 1000
+PACKED = 1000  # beyond so many clusters, centres are grey specks and colours just take turns
 # Up to so many clusters, each gets a label and outlines. Beyond it, only the largest few do.
 UNCROWDED, LARGEST_FEW = 60, 5
 
@@ -21,7 +21,7 @@ UNCROWDED, LARGEST_FEW = 60, 5
 def choose_colours(plane: Plane, largest_first: Ints) -> Ints:
     """Each cluster in turn takes the colour that is in use furthest from it."""
     colours = np.arange(len(largest_first)) % COLOURS
-    first = largest_first[:CENTERS_COLOURED_APART]
+    first = largest_first[:PACKED]
     centers = plane.centers[first]
     gaps = np.full((len(first), COLOURS), np.inf)
     for at, cluster in enumerate(first):
@@ -65,9 +65,9 @@ def scatter_section(subject: Subject, plane: Plane, colours: Ints) -> Html:
 
     keys = {"row": "sampled row"} if subject.sampled else {}
     keys |= {"centre": "centre"} | {name: name.upper() for name in shapes}
-    legend = tag("ul.legend", *(tag(f"li.{name}", text) for name, text in keys.items()))
-    kind = "scatter" + ".strip" * (plane.columns == 1) + ".crowded" * crowded
-    kind += ".packed" * (len(drawn) > 1000)
+    look = ".crowded" * crowded + ".packed" * (len(drawn) > PACKED)
+    legend = tag(f"ul.legend{look}", *(tag(f"li.{name}", text) for name, text in keys.items()))
+    kind = f"scatter{look}" + ".strip" * (plane.columns == 1)
     marks = [rings, *row_marks, *center_marks, *labels]
     figure = chart.draw(kind, "A scatter plot of the clusters", *marks)
     return section("scatter", "The clusters", " ".join(notes), legend, figure)
@@ -93,7 +93,7 @@ def _frame(policy: Policy, plane: Plane, shapes: dict[str, Floats]) -> Chart:
     outline = max((shape.max() for shape in shapes.values()), default=0)
     reach += min(outline, reach.max() / 2) if reach.any() else outline or 1
     # Rounding alone may be all that tells the points apart.
-    reach = np.maximum(1.08 * reach, 1e-12 * np.abs(middle))
+    reach = np.maximum(1.1 * reach, 1e-12 * np.abs(middle))
     if plane.columns > 1:
         reach = np.array([ASPECT, 1]) * max(reach[0] / ASPECT, reach[1])
 

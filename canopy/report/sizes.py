@@ -8,9 +8,10 @@ from canopy.report.markup import Html, number, percent, section, tag
 from canopy.report.subject import Subject
 
 MOST_BARS = 24
+MOST_STEPS = 1000  # more than the curve has pixels
 MEANINGS = {
     "rows": "The rows assigned to each cluster.",
-    "memberships": "The points behind each cluster, which can share them. No rows were assigned.",
+    "memberships": "The points behind each cluster. A point can be behind several canopies.",
     "observations": "What Mahout counted in each cluster: points, or after a reducer, centroids.",
 }
 
@@ -47,8 +48,8 @@ def _curve(sizes: Ints, unit: str) -> Html:
         linear_axis("Clusters, from the largest", 0, len(sizes)),
         linear_axis(unit.capitalize(), 0, max(1.05 * sizes[0], 4), most_ticks=5),
     )
-    # A step for each distinct size, so 10,000 clusters take a few hundred corners.
-    edges = np.concatenate([[0], np.flatnonzero(np.diff(sizes)) + 1, [len(sizes)]])
+    steps = min(len(sizes), MOST_STEPS)
+    edges = np.arange(steps + 1) * len(sizes) // steps
     heights = np.concatenate([[0], np.repeat(sizes[edges[:-1]], 2), [0]])
     area = line("polygon.area", chart.places(np.repeat(edges, 2), heights))
     return chart.draw("curve", "The clusters' sizes in falling order", stretched([area]))

@@ -23,7 +23,7 @@ class Subject:
             self.sizes, self.unit = np.array(summary.sizes), "rows"
         else:
             self.sizes = self.clusters.points
-            self.unit = "memberships" if summary else "observations"
+            self.unit = "observations" if self.policy.t2 is None else "memberships"
         self.largest_first: Ints = np.argsort(-self.sizes, kind="stable")
 
     def describe(self, cluster: int) -> str:

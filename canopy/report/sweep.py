@@ -2,13 +2,14 @@
 
 from canopy.options import ClusteringOptions
 from canopy.report.chart import Axis, Chart, dot, line, linear_axis, log_axis, stretched
-from canopy.report.markup import Html, counted, number, percent, section, tag
+from canopy.report.markup import Html, counted, number, section, tag
 from canopy.report.subject import Subject
 from canopy.thresholds import SweepRow, sweep
 
 # With fewer sampled rows than this for each cluster, the sample can't tell them all.
 ROWS_TO_SEE_A_CLUSTER = 10
 TITLE = "Other thresholds"
+HEADINGS = ["T1", "T2", "canopies", "overlap", "agreement", "silhouette", "AIC", "BIC", "CV error"]
 
 
 def sweep_section(subject: Subject) -> Html:
@@ -39,6 +40,8 @@ def sweep_section(subject: Subject) -> Html:
 
 
 def _charts(rows: list[SweepRow], pick: SweepRow) -> Html:
+    if len(rows) > 2 and rows[-1].canopies == 1 and not rows[-1].picked:
+        rows = rows[:-1]  # the T2 that covers everything would squeeze the others into a corner
     t2s = [row.t2 for row in rows]
     low, high = t2s[0] / 1.1, t2s[-1] * 1.1
     x = log_axis("T2", low, high) if low else linear_axis("T2", 0, high or 1)
@@ -64,11 +67,10 @@ def _charts(rows: list[SweepRow], pick: SweepRow) -> Html:
 
 
 def _table(rows: list[SweepRow], mark: str) -> Html:
-    names = ["", "T1", "T2", "Canopies", "Overlap", "Silhouette", "AIC", "BIC", "Error"]
-    lines = [tag("tr.quiet", *(tag("th", name) for name in names))]
+    lines = [tag("tr.quiet", *(tag("th", name) for name in ["", *HEADINGS]))]
     for row in rows:
         cells = [mark * row.picked, number(row.t1), number(row.t2), f"{row.canopies:,}"]
-        cells += [f"{row.overlap:.2f}", f"{row.silhouette:.3f}"]
-        cells += [f"{row.aic:,.0f}", f"{row.bic:,.0f}", percent(row.error)]
+        cells += [f"{row.overlap:.2f}", f"{row.agreement:.3f}", f"{row.silhouette:.3f}"]
+        cells += [f"{row.aic:,.0f}", f"{row.bic:,.0f}", number(row.error, 3)]
         lines.append(tag("tr" + ".picked" * row.picked, *(tag("td", cell) for cell in cells)))
     return tag("div.scrolls", tag("table", *lines))

@@ -33,7 +33,8 @@ def main(argv: list[str]) -> None:
     from jobs.driver import open_site
     from jobs.results import StoredResult
 
-    with open_site(**where) as site:
+    with where["progress"], open_site(**where) as site:
+        site.progress.begin("Drawing the report")
         result = StoredResult(site, arguments.result)
         name = os.path.basename(os.path.abspath(result.path))
         page = report_page(name, result.model, result.summary, result.sample)
