@@ -26,6 +26,8 @@ from canopy.vectors import Vectors
 VALUES_IN_CACHE = 2**15
 # More than the rounding error of a cosine or Tanimoto distance.
 ANGLE_ROUNDING = 1e-12
+# A smaller sum of powers has lost terms to underflow.
+SMALLEST_SUM = 1e-280
 
 
 class Embedding(NamedTuple):
@@ -36,6 +38,7 @@ class Embedding(NamedTuple):
 
     map: Callable[[Points], Points]
     reach: Callable[[Any], Any]
+    is_loose: bool = False  # whether, on some data, most pairs within reach are further than d
 
 
 class Measure(ABC):
@@ -59,6 +62,10 @@ class Measure(ABC):
         """All distances, shape (a, b). The last digit may differ from that of `distances`."""
         rows, columns = np.divmod(np.arange(a.count * b.count), b.count)
         return self.distances(a, rows, b, columns).reshape(a.count, b.count)
+
+    def has_quick_table(self, points: Points) -> bool:
+        """Whether `table` costs much less a pair than `distances`."""
+        return True
 
     @abstractmethod
     def embedding(self, centers: Points) -> Embedding: ...
@@ -86,8 +93,11 @@ class Norm(Measure):
         differences -= take(b.points, columns)
         return self._lengths(differences)
 
+    def has_quick_table(self, points: Points) -> bool:
+        return bool(self.scipy_metric) and not is_sparse(points)
+
     def table(self, a: Vectors, b: Vectors) -> Floats:
-        if is_sparse(a.points) or not self.scipy_metric:
+        if not self.has_quick_table(a.points):
             return super().table(a, b)
         from scipy.spatial.distance import cdist
 
@@ -95,11 +105,44 @@ class Norm(Measure):
         return distances
 
 
-class SquaredEuclidean(Norm):
-    scipy_metric = "sqeuclidean"
+class SumOfPowers(Norm):
+    @abstractmethod
+    def _powers(self, values: Floats) -> Floats:
+        """May overwrite the values."""
+
+    def _root(self, totals: Floats) -> Floats:
+        return totals
+
+    def _totals(self, points: Points) -> Floats:
+        return reduce_rows(with_values(points, self._powers(values_of(points))))
 
     def _lengths(self, differences: Points) -> Floats:
-        return reduce_rows(_apply(np.square, differences))
+        return self._root(self._totals(differences))
+
+    def has_quick_table(self, points: Points) -> bool:
+        return is_sparse(points) or super().has_quick_table(points)
+
+    @np.errstate(over="ignore", under="ignore", invalid="ignore")
+    def table(self, a: Vectors, b: Vectors) -> Floats:
+        if not is_sparse(a.points):
+            return super().table(a, b)
+        # Suppose that no pair shares a column, then correct for those that do.
+        apart = np.add.outer(self._totals(a.points.copy()), self._totals(b.points.copy())).ravel()
+        totals = apart + b.sums_where_shared(a.points, self._correction).ravel()
+        distances = self._root(totals)
+        lost_digits = np.flatnonzero(~(totals > apart / 16 + SMALLEST_SUM) | np.isinf(totals))
+        distances[lost_digits] = self.distances(a, lost_digits // b.count, b, lost_digits % b.count)
+        return distances.reshape(a.count, b.count)
+
+    def _correction(self, x: Floats, c: Floats) -> Floats:
+        return self._powers(x - c) - self._powers(x) - self._powers(c)
+
+
+class SquaredEuclidean(SumOfPowers):
+    scipy_metric = "sqeuclidean"
+
+    def _powers(self, values: Floats) -> Floats:
+        return np.square(values, out=values)
 
     def embedding(self, centers: Points) -> Embedding:
         return Embedding(_unchanged, np.sqrt)
@@ -108,23 +151,23 @@ class SquaredEuclidean(Norm):
 class Euclidean(SquaredEuclidean):
     scipy_metric = "euclidean"
 
-    def _lengths(self, differences: Points) -> Floats:
-        return np.sqrt(super()._lengths(differences))
+    def _root(self, totals: Floats) -> Floats:
+        return np.sqrt(totals)
 
     def embedding(self, centers: Points) -> Embedding:
         return Embedding(_unchanged, _unchanged)
 
 
-class Manhattan(Norm):
+class Manhattan(SumOfPowers):
     scipy_metric = "cityblock"
     BINS = 4
 
-    def _lengths(self, differences: Points) -> Floats:
-        return reduce_rows(_apply(np.abs, differences))
+    def _powers(self, values: Floats) -> Floats:
+        return np.abs(values, out=values)
 
     def embedding(self, centers: Points) -> Embedding:
         if is_sparse(centers):  # (sqrt|a| - sqrt|b|)^2 <= |a - b|
-            return Embedding(lambda points: abs(points).sqrt(), np.sqrt)
+            return Embedding(lambda points: abs(points).sqrt(), np.sqrt, is_loose=True)
         if centers.shape[1] <= self.BINS:
             return Embedding(_unchanged, _unchanged)
 
@@ -141,47 +184,49 @@ class Manhattan(Norm):
             lengths *= weights
             return lengths
 
-        return Embedding(bin_lengths, np.sqrt)
+        return Embedding(bin_lengths, np.sqrt, is_loose=True)
 
 
 class Chebyshev(Norm):
     scipy_metric = "chebyshev"
 
     def _lengths(self, differences: Points) -> Floats:
-        return reduce_rows(_apply(np.abs, differences), np.maximum)
+        return reduce_rows(abs(differences), np.maximum)
 
     def embedding(self, centers: Points) -> Embedding:
-        return Embedding(_unchanged, lambda distance: distance * math.sqrt(centers.shape[1]))
+        stretch = math.sqrt(centers.shape[1])
+        return Embedding(_unchanged, lambda distance: distance * stretch, is_loose=True)
 
 
-class Minkowski(Norm):
+class Minkowski(SumOfPowers):
     scipy_metric = ""  # SciPy's overflows
 
     def __init__(self, exponent: float) -> None:
         self.exponent = exponent
 
+    def _powers(self, values: Floats) -> Floats:
+        sizes = np.abs(values)
+        # The default exponent avoids pow(), which is ten times slower.
+        return sizes * sizes * sizes if self.exponent == 3 else sizes**self.exponent
+
+    def _root(self, totals: Floats) -> Floats:
+        return totals ** (1 / self.exponent)
+
+    @np.errstate(over="ignore", under="ignore")
     def _lengths(self, differences: Points) -> Floats:
-        sizes = _apply(np.abs, differences)
-        totals = self._sums_of_powers(sizes)
-        lengths: Floats = totals ** (1 / self.exponent)
-        out_of_range = np.flatnonzero((totals < 1e-280) | np.isinf(totals))
+        totals = self._totals(differences)
+        lengths = self._root(totals)
+        out_of_range = np.flatnonzero((totals < SMALLEST_SUM) | np.isinf(totals))
         if out_of_range.size:
-            sizes = take(sizes, out_of_range)
+            sizes = abs(take(differences, out_of_range))
             largest = reduce_rows(sizes, np.maximum)
             sizes = scale_rows(sizes, np.divide, np.where(largest > 0, largest, 1))
-            lengths[out_of_range] = largest * self._sums_of_powers(sizes) ** (1 / self.exponent)
+            lengths[out_of_range] = largest * self._root(self._totals(sizes))
         return lengths
-
-    def _sums_of_powers(self, sizes: Points) -> Floats:
-        values = values_of(sizes)
-        with np.errstate(over="ignore", under="ignore"):
-            # The default exponent avoids pow(), which is ten times slower.
-            powers = values * values * values if self.exponent == 3 else values**self.exponent
-            return reduce_rows(with_values(sizes, powers))
 
     def embedding(self, centers: Points) -> Embedding:
         stretch = centers.shape[1] ** max(0.5 - 1 / self.exponent, 0)  # Hölder's inequality
-        return Embedding(_unchanged, lambda distance: distance * stretch)
+        return Embedding(_unchanged, lambda distance: distance * stretch, is_loose=True)
 
 
 class Similarity(Measure):
@@ -190,6 +235,13 @@ class Similarity(Measure):
     @abstractmethod
     def _denominators(self, dots: Floats, a: Vectors, rows: Any, b: Vectors, columns: Any) -> Any:
         """Zero only where a or b is zero."""
+
+    def distances(self, a: Vectors, rows: Ints, b: Vectors, columns: Ints) -> Floats:
+        if not is_sparse(a.points) or len(rows) <= a.count * b.count // 8:
+            return super().distances(a, rows, b, columns)
+        # For so many sparse pairs, all products cost less than look-ups, and give the same digits.
+        dots = b.sums_where_shared(a.points, np.multiply)[rows, columns]
+        return self._from_dots(dots, a, rows, b, columns)
 
     def _distances(self, a: Vectors, rows: Ints, b: Vectors, columns: Ints) -> Floats:
         return self._from_dots(b.dots(take(a.points, rows), columns), a, rows, b, columns)
@@ -250,11 +302,6 @@ def make_measure(name: str, exponent: float = 3) -> Measure:
 
 def _unchanged(value: Any) -> Any:
     return value
-
-
-def _apply(operation: np.ufunc, points: Points) -> Points:
-    operation(values_of(points), out=values_of(points))
-    return points
 
 
 def _unit_rows(points: Points) -> Points:

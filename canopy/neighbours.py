@@ -8,12 +8,14 @@ import numpy as np
 
 from canopy.measures import Measure
 from canopy.points import Bools, Floats, Ints, Points, is_sparse, slices, take, values_per_row
-from canopy.screens import PAIRS_AT_ONCE, GridScreen, ProductScreen
+from canopy.screens import PAIRS_AT_ONCE, GridScreen, ProductScreen, positions
 from canopy.vectors import Vectors
 
 # A grid costs about as much a point as a product with this many centres.
 GRID_CENTERS = 256
 GRID_POINTS = 1024
+# Fewer pairs than this aren't worth a second screen, which may have to import SciPy.
+MANY_PAIRS = 2**16
 
 
 class Pairs(NamedTuple):
@@ -34,6 +36,7 @@ class Neighbours:
         self._centers = Vectors(centers)
         self._embedding = measure.embedding(centers)
         self._embedded = self._embedding.map(centers)
+        self._table_screens_better = self._embedding.is_loose and measure.has_quick_table(centers)
         self._grids: dict[float, GridScreen] = {}
 
     def within(self, points: Points, radius: float) -> Iterator[Pairs]:
@@ -70,18 +73,21 @@ class Neighbours:
             some = points[part]
             yield part, Vectors(some), *self._product.score(self._embedding.map(some))
 
-    def _candidates(self, scores: Any, squares: Floats, distance: Any) -> tuple[Ints, Ints]:
-        reach = self._embedding.reach(distance)
-        screen = self._product
-        rows, columns = screen.candidates(scores, squares, reach)
-        crowded = len(rows) > 4 * len(squares)
+    def _near(self, points: Vectors, scores: Any, squares: Floats, distance: Any) -> Pairs:
+        """At least the pairs within `distance`, which is one number or one for each point."""
+        screen, reach = self._product, self._embedding.reach(distance)
+        rows, columns = screen.candidates(scores, squares, reach, seldom=np.ndim(distance) > 0)
+        crowded = len(rows) > 4 * points.count
         if crowded and screen.dtype is np.float32 and screen.is_blurred(squares, reach):
             self._product = ProductScreen(self._embedded, np.float64)
-        return rows, columns
+        elif len(rows) > max(scores.size // 4, MANY_PAIRS) and self._table_screens_better:
+            table = np.concatenate([table for _, table in self.tables(points.points)])
+            rows, columns = positions(table <= np.reshape(distance, (-1, 1)) * (1 + 1e-9))
+        return self._exact(points, rows, columns)
 
     def _search_product(self, points: Points, radius: float) -> Iterator[Pairs]:
         for part, some, scores, squares in self._scored(points):
-            pairs = self._exact(some, *self._candidates(scores, squares, radius))
+            pairs = self._near(some, scores, squares, radius)
             yield pairs._replace(rows=pairs.rows + part.start)
 
     def _nearest_by_product(self, points: Points) -> tuple[Ints, Floats]:
@@ -90,7 +96,7 @@ class Neighbours:
             guess = self._exact(some, np.arange(some.count), scores.argmax(axis=1))
             nearest[part], distances[part] = guess.columns, guess.distances
             scores[guess.rows, guess.columns] = -np.inf
-            rivals = self._exact(some, *self._candidates(scores, squares, guess.distances))
+            rivals = self._near(some, scores, squares, guess.distances)
             _keep_nearest(nearest[part], distances[part], rivals)
         return nearest, distances
 

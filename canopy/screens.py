@@ -10,7 +10,16 @@ from typing import Any
 
 import numpy as np
 
-from canopy.points import Floats, Ints, Points, is_sparse, squared_norms, values_of, with_values
+from canopy.points import (
+    Bools,
+    Floats,
+    Ints,
+    Points,
+    is_sparse,
+    squared_norms,
+    values_of,
+    with_values,
+)
 from canopy.vectors import SparseProduct
 
 PAIRS_AT_ONCE = 2**18
@@ -59,13 +68,23 @@ class ProductScreen:
         return scores, squares
 
     @np.errstate(over="ignore")
-    def candidates(self, scores: Any, squares: Floats, reach: Any) -> tuple[Ints, Ints]:
-        """Rows and columns, in order, of the pairs that may be within each point's reach."""
+    def candidates(
+        self, scores: Any, squares: Floats, reach: Any, *, seldom: bool = False
+    ) -> tuple[Ints, Ints]:
+        """Rows and columns, in order, of the pairs that may be within each point's reach.
+
+        `seldom` says that most points are likely to have none.
+        """
         allowed = np.square(reach * self._scale) * (1 + self._rounding + 1e-9) + 1e-20
         lowest = np.maximum((squares * (1 - self._rounding) - allowed) / 2, -1e37)
-        cells = np.flatnonzero(scores >= lowest.astype(self.dtype)[:, None])
-        rows = cells // scores.shape[1]
-        return rows, cells - rows * scores.shape[1]
+        lowest = lowest.astype(self.dtype)
+        if seldom and scores.shape[1] >= 64:  # argmax is NumPy's quickest way along a long row
+            best = scores[np.arange(len(scores)), scores.argmax(axis=1)]
+            some = np.flatnonzero(best >= lowest)
+            if len(some) < len(scores) / 2:
+                rows, columns = positions(scores[some] >= lowest[some, None])
+                return some[rows], columns
+        return positions(scores >= lowest[:, None])
 
     @np.errstate(over="ignore")
     def is_blurred(self, squares: Floats, reach: Any) -> bool:
@@ -101,8 +120,8 @@ class GridScreen:
         cuts = np.searchsorted(ends, np.arange(0, ends[-1], PAIRS_AT_ONCE // 4), side="right")
         for first, last in itertools.pairwise(sorted({*cuts.tolist(), len(points)})):
             rows = np.repeat(np.arange(first, last), sizes[first:last])
-            positions = np.arange(ends[first] - sizes[first], ends[last - 1]) + shifts.take(rows)
-            yield rows, self._centers.take(positions)
+            entries = np.arange(ends[first] - sizes[first], ends[last - 1]) + shifts.take(rows)
+            yield rows, self._centers.take(entries)
 
     def _cells(self, points: Floats) -> Ints:
         cells = np.zeros(len(points), np.int64)
@@ -114,3 +133,10 @@ class GridScreen:
     def _slots(self, cells: Ints) -> Ints:
         slots: Ints = cells >> (64 - self._bits) & ((1 << self._bits) - 1)
         return slots
+
+
+def positions(marked: Bools) -> tuple[Ints, Ints]:
+    """As np.nonzero, which is slow in two dimensions."""
+    cells = np.flatnonzero(marked)
+    rows = cells // marked.shape[1]
+    return rows, cells - rows * marked.shape[1]

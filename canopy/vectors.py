@@ -1,5 +1,6 @@
 """Points together with what is worth computing only once about them."""
 
+from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
@@ -12,6 +13,7 @@ from canopy.points import (
     is_sparse,
     reduce_rows,
     row_of_each_value,
+    slices,
     sparse_rows,
     squared_norms,
     take,
@@ -19,8 +21,9 @@ from canopy.points import (
 )
 
 # A column that at least one centre in this many uses is faster to multiply stored densely.
-DENSE_COLUMN_SHARE = 16
+DENSE_COLUMN_SHARE = 32
 LARGEST_LOOKUP_TABLE = 2**22
+TERMS_AT_ONCE = 2**17
 
 
 class Vectors:
@@ -54,6 +57,24 @@ class Vectors:
         dots: Floats = product(points)
         return dots
 
+    def sums_where_shared(self, points: Points, term: Callable[[Floats, Floats], Any]) -> Floats:
+        """Shape (sparse points, our rows): term(x, c), summed in order over shared columns."""
+        by_column = self._by_column.rows
+        columns, rows = self._by_column.narrow(points).indices, row_of_each_value(points)
+        sharers = np.diff(by_column.indptr)[columns]
+        mean_sharers = int(sharers.sum()) // max(len(columns), 1) + 1
+        sums = np.zeros((points.shape[0], self.count))
+        for part in slices(len(columns), TERMS_AT_ONCE // mean_sharers):
+            ours = by_column[columns[part]]
+            pairs = np.repeat(rows[part] * self.count, sharers[part]) + ours.indices
+            theirs = np.repeat(points.data[part], sharers[part])
+            np.add.at(sums.ravel(), pairs, term(theirs, ours.data))
+        return sums
+
+    @cached_property
+    def _by_column(self) -> "ByColumn":
+        return ByColumn(self.points)
+
     def _einsum(self, points: Floats) -> Any:
         return np.einsum("ik,jk->ij", points, self.points)
 
@@ -71,42 +92,47 @@ class Vectors:
         return np.append(self.points.data, 0.0)
 
 
-class SparseProduct:
-    """points @ centers.T as a dense array, in memory that follows the centres' non-zeros."""
+class ByColumn:
+    """Sparse centres turned on their side, with a row for each column that any of them uses."""
 
-    def __init__(self, centers: Points, dtype: type) -> None:
-        self._dtype = dtype
-        self._columns = np.unique(centers.indices)
+    def __init__(self, centers: Points) -> None:
+        indices = np.sort(centers.indices)
+        self._columns = indices[np.diff(indices, prepend=-1) > 0]
         self._lookup = None
         if self._columns.size and self._columns[-1] < LARGEST_LOOKUP_TABLE:
             self._lookup = np.full(self._columns[-1] + 2, len(self._columns), np.int32)
             self._lookup[self._columns] = np.arange(len(self._columns))
+        self.rows = self.narrow(centers).T.tocsr()
 
-        by_column = self._narrow(centers).T.tocsr()
-        users = np.diff(by_column.indptr)
-        common = users * DENSE_COLUMN_SHARE >= centers.shape[0]
-        self._common_columns = np.flatnonzero(common)
-        self._common = by_column[self._common_columns].toarray()
-        by_column.data[np.repeat(common, users)] = 0
-        by_column.eliminate_zeros()
-        self._rare = by_column
-
-    def __call__(self, points: Points) -> Any:
-        narrow = self._narrow(points)
-        dots = narrow[:, self._common_columns] @ self._common
-        rare = narrow @ self._rare
-        dots.ravel()[row_of_each_value(rare) * dots.shape[1] + rare.indices] += rare.data
-        return dots
-
-    def _narrow(self, points: Points) -> Points:
+    def narrow(self, points: Points) -> Points:
         """Number the columns that centres use from 0. All others share one more."""
         if self._lookup is None:
             columns = _find(self._columns, points.indices)
         else:
             columns = self._lookup.take(points.indices, mode="clip")
-        narrow = sparse_rows(points.data, columns, points.indptr, len(self._columns) + 1)
-        narrow.data = narrow.data.astype(self._dtype)
-        return narrow
+        return sparse_rows(points.data, columns, points.indptr, len(self._columns) + 1)
+
+
+class SparseProduct:
+    """points @ centers.T as a dense array, in memory that follows the centres' non-zeros."""
+
+    def __init__(self, centers: Points, dtype: type) -> None:
+        self._by_column = ByColumn(centers)
+        self._rare = self._by_column.rows.astype(dtype)
+        users = np.diff(self._rare.indptr)
+        common = users * DENSE_COLUMN_SHARE >= centers.shape[0]
+        self._common_columns = np.flatnonzero(common)
+        self._common = self._rare[self._common_columns].toarray()
+        self._rare.data[np.repeat(common, users)] = 0
+        self._rare.eliminate_zeros()
+
+    def __call__(self, points: Points) -> Any:
+        narrow = self._by_column.narrow(points)
+        narrow.data = narrow.data.astype(self._rare.dtype)
+        dots = narrow[:, self._common_columns] @ self._common
+        rare = narrow @ self._rare
+        dots.ravel()[row_of_each_value(rare) * dots.shape[1] + rare.indices] += rare.data
+        return dots
 
 
 def _find(keys: Any, wanted: Any) -> Any:

@@ -51,6 +51,8 @@ def case(name, shape, form, monkeypatch):
     if form == "indexed":
         monkeypatch.setattr(neighbours, "GRID_CENTERS", 1)
         monkeypatch.setattr(neighbours, "GRID_POINTS", 1)
+    if form != "dense":
+        monkeypatch.setattr(neighbours, "MANY_PAIRS", 0)
     points = make_measure(name).prepare(SHAPES[shape](rng))
     distances = np.sort(plain.table(name, points[:12], points[12:40]).ravel())
     t2, t1 = distances[len(distances) // 10], distances[len(distances) // 3]
