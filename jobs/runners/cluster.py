@@ -16,6 +16,7 @@ from canopy.formats.cluster_files import write_model
 from canopy.formats.reading import streamable
 from canopy.model import Model
 from jobs.runners import shipping
+from jobs.runners.failed_job import JobFailed
 from jobs.runners.hdfs import without_host
 from jobs.runners.placement import Placement, streaming_inputs
 from jobs.runners.site import Site
@@ -24,9 +25,9 @@ from jobs.runners.storage import LocalStorage, is_uri
 from jobs.runners.streaming import LAUNCHER, PLACEMENT, SIDE_FILES, separate_side_files
 from jobs.settings import Settings
 
-
-class JobFailed(CanopyError):
-    """With the cluster's own account, for when no task has given a better one."""
+# As task.sh knows them.
+_CODE = "canopy-code.zip"
+_DEPENDENCIES = "canopy-dependencies"
 
 
 class ClusterSite(Site):
@@ -104,7 +105,8 @@ class ClusterSite(Site):
         try:
             self.execute(runner)
         except JobFailed as failure:
-            raise self._task_error(str(failure)) or failure from None
+            errors = Path(self.local_path(f"{self.remote}/errors"))
+            raise failure.explained(errors, [split.name for split in settings.splits]) from None
         return self._collect(output, keep_in)
 
     def job_runner(
@@ -126,8 +128,9 @@ class ClusterSite(Site):
         runner = self.new_runner(**options)
         for file in [Path(__file__).with_name(LAUNCHER), *files]:
             runner.ship("file", str(file), file.name)
-        for name in ["canopy-code", "canopy-dependencies"][: 1 + self.options.ship_dependencies]:
-            runner.ship("archive", f"{self.remote}/{name}.tar.gz", name)
+        runner.ship("file", f"{self.remote}/{_CODE}", _CODE)
+        if self.options.ship_dependencies:
+            runner.ship("archive", f"{self.remote}/{_DEPENDENCIES}.tar.gz", _DEPENDENCIES)
         return runner
 
     def _python_bin(self) -> str:
@@ -139,13 +142,13 @@ class ClusterSite(Site):
         folder = self.new_folder()
         (folder / "errors").mkdir()
         (folder / "errors" / "none").touch()  # S3 has no empty folders
-        shipping.pack_code(folder / "canopy-code.tar.gz")
+        shipping.pack_code(folder / _CODE)
         if self.options.ship_dependencies:
             archive = shipping.dependency_archive(self.nodes)
             if not archive.exists():
                 self.progress.note("Packing NumPy, SciPy and pyarrow for the nodes, just this once")
                 shipping.pack_dependencies(self.nodes, archive)
-            (folder / "canopy-dependencies.tar.gz").symlink_to(archive)
+            (folder / f"{_DEPENDENCIES}.tar.gz").symlink_to(archive)
 
         self.progress.advance(0, "uploading")
         self.exit_stack.callback(self._remove_scratch)
@@ -192,19 +195,6 @@ class ClusterSite(Site):
                 part.rename(Path(keep_in, part.name))
             LocalStorage().remove(str(parts))
         return results
-
-    def _task_error(self, account: str) -> CanopyError | None:
-        """What the task that brought the job down printed, if it got as far as printing."""
-        errors = Path(self.local_path(f"{self.remote}/errors"))
-        task = re.search(r"Task failed task(_\w+)", account)
-        attempts = sorted(errors.glob(f"attempt{task[1] if task else ''}_*"))
-        if not attempts:
-            return None
-        last = max(attempts, key=lambda file: int(file.name.rpartition("_")[2]))
-        text = last.read_text(errors="replace").strip()
-        if ours := re.search(r"^canopy: (.*)", text, re.MULTILINE | re.DOTALL):
-            return CanopyError(ours[1])
-        return CanopyError(f"{last.name} failed:\n{text}") if text else None
 
     def _remove_scratch(self) -> None:
         try:

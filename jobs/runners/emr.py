@@ -19,7 +19,8 @@ from canopy.errors import CanopyError, UsageError
 from canopy.formats.cluster_files import POLICY
 from canopy.formats.result_files import POINTS
 from jobs.classification_job import ClusterClassificationJob
-from jobs.runners.cluster import ClusterSite, JobFailed
+from jobs.runners.cluster import ClusterSite
+from jobs.runners.failed_job import JobFailed
 from jobs.runners.placement import Placement, is_plain
 from jobs.runners.s3 import S3Storage, aws_errors
 from jobs.runners.shipping import Nodes
@@ -61,6 +62,9 @@ class EmrRunner(StreamingRunner, EMRJobRunner):
         if self._opts["cloud_tmp_dir"] == _UNKNOWN_FOLDER:
             super()._set_cloud_tmp_dir()
             self.fs.s3.mkdir(self._opts["cloud_tmp_dir"])
+
+    def _check_and_fix_s3_dir(self, s3_uri: str) -> Any:
+        return super()._check_and_fix_s3_dir(s3_uri.rstrip("/") + "/")  # a bare bucket, too
 
     def _set_cloud_tmp_dir(self) -> None:
         """mrjob would look for its bucket at once, even for a dry run."""

@@ -11,7 +11,8 @@ from typing import Any
 from mrjob.hadoop import HadoopJobRunner, fully_qualify_hdfs_path
 
 from canopy.errors import CanopyError
-from jobs.runners.cluster import ClusterSite, JobFailed
+from jobs.runners.cluster import ClusterSite
+from jobs.runners.failed_job import JobFailed
 from jobs.runners.hdfs import complaint, start_hadoop
 from jobs.runners.steps import StreamingRunner
 from jobs.runners.storage import is_uri
@@ -73,7 +74,9 @@ class HadoopSite(ClusterSite):
             account = "\n".join(last_lines)
             if "failed with state" not in account:  # only the client is known to have stopped
                 self._kill(job_id)
-            raise JobFailed(f"{job_id or 'submitting the job'} failed:\n{_reasons(account)}")
+            raise JobFailed(
+                f"{job_id or 'submitting the job'} failed:\n{_reasons(account)}", account
+            )
 
     @cached_property
     def _streaming_jar(self) -> str:

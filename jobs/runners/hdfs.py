@@ -77,6 +77,8 @@ class HdfsStorage(Storage):
                 self._call(*put)
 
     def move(self, source: str, target: str) -> None:
+        if self.files(target) is not None:  # Hadoop would put the one folder inside the other
+            raise FileExistsError(f"{target} exists")
         self._call("-mv", _literal(source), _literal(target))
 
     def remove(self, path: str) -> None:

@@ -74,9 +74,15 @@ class S3Storage(Storage):
         def copy_file(file: StoredFile) -> None:
             self.copy(file.path, target + _below(source, file))
 
+        if self.files(target) is not None:
+            raise FileExistsError(f"{target} exists")
         # Neither folder may pass for whole while it isn't, and one of them always holds it all.
-        for batch in _success_last(self._existing(source)):
-            _for_each(copy_file, batch, source)
+        try:
+            for batch in _success_last(self._existing(source)):
+                _for_each(copy_file, batch, source)
+        except BaseException:
+            self.remove(target)
+            raise
         self.remove(source)
 
     def remove(self, path: str) -> None:

@@ -1,15 +1,19 @@
 """The archives that turn a node's bare Python into one that can run our jobs."""
 
-import compileall
 import importlib.util
+import io
+import marshal
 import os
 import platform
-import py_compile
 import re
 import subprocess
 import sys
 import tarfile
 import tempfile
+import zipfile
+import zlib
+from collections.abc import Iterator
+from importlib.machinery import SourceFileLoader
 from importlib.metadata import version
 from pathlib import Path
 from typing import NamedTuple
@@ -19,7 +23,12 @@ from canopy.errors import CanopyError
 _PURE_PYTHON = ("canopy", "jobs", "mrjob", "threadpoolctl")
 _COMPILED = ("numpy", "pyarrow", "scipy")
 _GLIBC_MINORS = range(17, 29)  # up to that of Red Hat 8 and Debian 10
-_UNUSED = re.compile(r"/(tests|include)$|flight")
+# Without its native library, Hadoop starts a `chmod` for each file that it unpacks.
+_UNUSED = re.compile(
+    r"/(tests|include|includes|src|distutils|bin)$|__pycache__|\.(pyi|pyx|pxd|pxi|c|h|md)$"
+    r"|flight|libarrow_(azure|gcs|s3)"
+    r"|/scipy/(cluster|datasets|fftpack|integrate|interpolate|io|ndimage|odr|optimize|signal|stats)$"
+)
 
 
 class Nodes(NamedTuple):
@@ -35,21 +44,23 @@ class Nodes(NamedTuple):
 
 
 def pack_code(archive: Path) -> None:
-    """Our packages as they are installed here, and the pure Python that they import."""
-    with tarfile.open(archive, "w:gz", compresslevel=1, dereference=True) as tar:
-        for name in _PURE_PYTHON:
-            spec = importlib.util.find_spec(name)
+    """A zip of our packages as they are installed here, and of the pure Python that they import."""
+    with zipfile.ZipFile(archive, "w") as packed:
+        for package in _PURE_PYTHON:
+            spec = importlib.util.find_spec(package)
             assert spec and spec.origin  # noqa: PT018
-            source = Path(spec.origin)
-            source = source.parent if spec.submodule_search_locations else source
-            tar.add(source, source.name, filter=_wanted)
+            top = Path(spec.origin).parent if spec.submodule_search_locations else Path(spec.origin)
+            for source in top.rglob("*.py") if top.is_dir() else [top]:
+                name = source.relative_to(top.parent).as_posix()
+                packed.writestr(name, source.read_bytes())
+                packed.writestr(f"{name}c", _bytecode(source))  # another Python ignores it
 
 
 def dependency_archive(nodes: Nodes) -> Path:
     """Where the archive for these nodes is kept between runs, whether it is built yet or not."""
     cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "canopy-mr"
-    versions = "-".join(name + version(name) for name in _COMPILED)
-    return cache / f"python{nodes.python}-{nodes.processor}-{versions}.tar.gz"
+    recipe = zlib.crc32(repr([_UNUSED.pattern, *map(version, _COMPILED)]).encode())
+    return cache / f"dependencies-{nodes.python}-{nodes.processor}-{recipe:08x}.tar.gz"
 
 
 def pack_dependencies(nodes: Nodes, archive: Path) -> None:
@@ -57,13 +68,15 @@ def pack_dependencies(nodes: Nodes, archive: Path) -> None:
     with tempfile.TemporaryDirectory(dir=archive.parent) as work:
         packages, packed = Path(work, "packages"), Path(work, "packed")
         _install(nodes, packages)
-        if nodes.python == Nodes.like_this_machine().python:
-            # Tasks can't write beside the source, so each would compile all that it imports.
-            unchecked = py_compile.PycInvalidationMode.UNCHECKED_HASH
-            skipped = re.compile(re.escape(str(packages)) + ".*/tests/")
-            compileall.compile_dir(packages, quiet=2, rx=skipped, invalidation_mode=unchecked)
+        compiles = nodes.python == Nodes.like_this_machine().python
         with tarfile.open(packed, "w:gz", compresslevel=1) as tar:
-            tar.add(packages, ".", filter=_wanted)
+            for file in _used_files(packages):
+                # Tasks can't write beside the source, so each would compile all that it imports.
+                compiled = compiles and file.suffix == ".py"
+                data = _bytecode(file) if compiled else file.read_bytes()
+                member = tarfile.TarInfo(file.relative_to(packages).as_posix() + "c" * compiled)
+                member.size = len(data)
+                tar.addfile(member, io.BytesIO(data))
         packed.replace(archive)
 
 
@@ -88,9 +101,13 @@ def _install(nodes: Nodes, folder: Path) -> None:
         )
 
 
-def _wanted(member: tarfile.TarInfo) -> tarfile.TarInfo | None:
-    if _UNUSED.search(member.name):
-        return None
-    # Hadoop unpacks as one user and may run tasks as another.
-    member.mode = 0o755
-    return member
+def _used_files(folder: Path) -> Iterator[Path]:
+    for entry in folder.iterdir():
+        if not _UNUSED.search(f"/{folder.name}/{entry.name}"):
+            yield from _used_files(entry) if entry.is_dir() else [entry]
+
+
+def _bytecode(source: Path) -> bytes:
+    """A .pyc file, of the kind that isn't checked against its source (PEP 552)."""
+    code = SourceFileLoader(source.stem, str(source)).get_code(source.stem)
+    return importlib.util.MAGIC_NUMBER + (1).to_bytes(12, "little") + marshal.dumps(code)

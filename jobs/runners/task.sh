@@ -38,7 +38,7 @@ python() {
       "$canopy_python on $canopy_processor: give --node-python $version --node-processor $processor"
   fi
 
-  export PYTHONPATH="$PWD/canopy-code:$PWD/canopy-dependencies${PYTHONPATH:+:$PYTHONPATH}"
+  export PYTHONPATH="$PWD/canopy-code.zip:$PWD/canopy-dependencies${PYTHONPATH:+:$PYTHONPATH}"
   export PYTHONUTF8=1 OPENBLAS_NUM_THREADS=1 OMP_NUM_THREADS=1 MKL_NUM_THREADS=1
   eval "exec $interpreter" '"$@"'
 }
