@@ -38,6 +38,12 @@ from jobs.survey_job import SurveyJob
 PathLike: TypeAlias = str | os.PathLike[str]
 Inputs: TypeAlias = PathLike | Sequence[PathLike]
 
+# What else it takes to repeat a run, beside the policy, the method and the columns.
+NOTEWORTHY = (
+    *("cluster_filter", "filter_centroids", "criterion", "seed", "split_size"),
+    *("k", "max_iterations", "convergence_delta", "outlier_threshold", "max_distance"),
+)
+
 
 class Result(NamedTuple):
     model: Model
@@ -156,9 +162,15 @@ def _run_stages(pipeline: Pipeline, output: StagedOutput, assign: bool) -> Resul
         malformed=census.malformed,
         method=None if pipeline.model else pipeline.options.method,
         thresholds_chosen=pipeline.chooses_thresholds,
+        options=_noteworthy(pipeline.options),
         converged=converged,
         **assigned,
     )
     write_summary(summary, output.folder)
     write_sample(pipeline.stored_sample(), output.folder)
     return Result(model, summary)
+
+
+def _noteworthy(options: Options) -> dict[str, Any]:
+    values = {name: getattr(options, name) for name in NOTEWORTHY}
+    return {name: value for name, value in values.items() if value != getattr(Options, name)}

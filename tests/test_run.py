@@ -2,6 +2,7 @@
 
 import bz2
 import gzip
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -192,6 +193,8 @@ def test_the_summary():
     assert "--t1 4 --t2 4 --measure euclidean Clusters 2" in words
     assert "0 3 1 1 2 50.5 Outliers 1" in words
     assert not done.stderr
+    assert canopy_here("report", "out") == 0
+    assert "--cluster-filter 1 --max-distance 5.0" in Path("out/report.html").read_text()
 
 
 def test_synthetic_control(shared_data):

@@ -2,8 +2,9 @@
 
 import json
 import zipfile
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -30,6 +31,7 @@ class Summary:
     malformed: int  # rows left out by --skip-bad-rows
     method: str | None = None  # None if the clusters came from --model
     thresholds_chosen: bool = False
+    options: dict[str, Any] = field(default_factory=dict)  # others given that shaped the result
     converged: bool | None = None  # None without k-means
     # Without classification, the rest are None.
     emit: str | None = None

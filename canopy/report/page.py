@@ -7,6 +7,7 @@ from pathlib import Path
 from canopy import __version__
 from canopy.formats.result_files import Summary
 from canopy.model import Model
+from canopy.option import flag
 from canopy.points import Points
 from canopy.report.features import features_section
 from canopy.report.markup import Html, counted, number, tag
@@ -82,6 +83,10 @@ def _settings_section(subject: Subject) -> Html:
             "Thresholds": "chosen from a sample" * summary.thresholds_chosen,
             "Method": summary.method or "an earlier model",
             "Emit": summary.emit or "",
+            "Options": " ".join(
+                flag(name) + f" {value}" * (value is not True)
+                for name, value in summary.options.items()
+            ),
             "Outliers": f"{summary.outliers:,}" if summary.outliers else "",
             "Left out": ", ".join(f"{n:,} {reason}" for reason, n in left_out.items() if n),
             "Input": summary.input,
