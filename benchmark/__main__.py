@@ -3,6 +3,7 @@
 import argparse
 import os
 import platform
+import signal
 import subprocess
 import sys
 import tempfile
@@ -12,7 +13,7 @@ from pathlib import Path
 from threadpoolctl import threadpool_info
 
 from benchmark import hadoop, in_memory, jvm, scaling, six_inputs, width
-from benchmark.bench import Bench
+from benchmark.bench import Bench, Failure
 
 SECTIONS = {
     "inputs": six_inputs.against_mahout,
@@ -47,6 +48,7 @@ def main() -> None:
     if unknown := set(arguments.sections) - set(SECTIONS):
         parser.error(f"there is no section {min(unknown)!r}")
 
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the cluster is stopped
     started = time.monotonic()
     has_mahout = not arguments.no_mahout and _fetch_mahout()
     with tempfile.TemporaryDirectory(prefix="canopy-benchmark-") as scratch:
@@ -56,7 +58,10 @@ def main() -> None:
         print("The peers run once." if has_mahout else "Mahout is not run.")
         for name in arguments.sections or [name for name in SECTIONS if name != "hadoop"]:
             print(f"\n## {name.capitalize()}\n\n{SECTIONS[name].__doc__}")
-            SECTIONS[name](bench)
+            try:
+                SECTIONS[name](bench)
+            except Failure as failure:
+                print(f"\nFinished: {bench.check(False)}\n\n```\n{failure}\n```")
     print(
         f"\n{sum(bench.targets)} of {len(bench.targets)} targets met, "
         f"and {sum(bench.checks)} of {len(bench.checks)} results agree, "

@@ -21,6 +21,10 @@ CANOPY = Path(sys.executable).with_name("canopy")
 WHOLE_JOB = ("convert", "build", "classify")
 
 
+class Failure(Exception):
+    """A command that was being timed failed."""
+
+
 class Data(NamedTuple):
     """A folder of input files, and the settings that suit it."""
 
@@ -104,7 +108,7 @@ class Bench:
                 env=self.environment,
             )
         if done.returncode:
-            sys.exit(f"{shlex.join(words)} failed:\n{done.stderr.decode()[-3000:]}")
+            raise Failure(f"{shlex.join(words)} failed:\n{done.stderr.decode()[-3000:]}")
         seconds, peak = map(float, report.read_text().split())
         return Run(seconds, peak / 1e6, output.read_text())
 

@@ -1,6 +1,7 @@
 """fits.py METHOD POINTS.npy T1 T2: time one library call, and print what it found as JSON."""
 
 import json
+import os
 import sys
 import time
 from collections.abc import Callable
@@ -11,6 +12,10 @@ from sklearn.cluster import Birch, KMeans
 
 from benchmark.workloads import WORKLOADS
 from canopy import CanopyClustering
+from canopy.in_memory import CanopyBuilder
+from canopy.measures import make_measure
+from canopy.options import ClusteringOptions
+from canopy.threads import threads
 
 K = WORKLOADS["table"].groups
 
@@ -31,7 +36,7 @@ def prepared(method: str, points: Any, t1: float, t2: float) -> Callable[[], Any
 
         return fit_faiss
     return {
-        "canopies": lambda: ours.set_params(method="sequential").partial_fit(points),
+        "canopies": lambda: one_pass(points, t1, t2),
         "fit": lambda: ours.fit_predict(points),
         "canopy-kmeans": lambda: ours.fit_predict(points),
         "predict": lambda: ours.predict(points),
@@ -40,6 +45,15 @@ def prepared(method: str, points: Any, t1: float, t2: float) -> Callable[[], Any
         # Birch's threshold is a radius, and T2 about a diameter.
         "birch": lambda: Birch(threshold=t2 / 2, n_clusters=None).fit_predict(points),
     }[method]
+
+
+def one_pass(points: Any, t1: float, t2: float) -> Any:
+    """The estimator's first step."""
+    options = ClusteringOptions(t1=t1, t2=t2, method="sequential")
+    builder = CanopyBuilder(make_measure(options.measure), options)
+    with threads(os.cpu_count() or 1) as pool:
+        builder.add(points, pool)
+    return builder.last_pass().clusters()
 
 
 def quality(points: Any, labels: Any) -> dict[str, float]:

@@ -63,11 +63,8 @@ def _cluster(bench: Bench) -> Iterator[Bench]:
 
 def _mahout() -> list[str]:
     folder = jvm.mahout_jars()
-    jars = [
-        str(jar)
-        for pattern in ("mahout-*", "commons-math3-*", "commons-lang3-*", "guava-*")
-        for jar in folder.glob(pattern)
-    ]
+    needed = "mahout-", "commons-cli-", "commons-lang3-", "commons-math3-", "guava-"
+    jars = [str(jar) for jar in folder.iterdir() if jar.name.startswith(needed)]
     return [
         *(
             "env",

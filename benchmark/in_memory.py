@@ -7,10 +7,9 @@ from typing import Any
 
 import numpy as np
 
+import canopy
 from benchmark import jvm
 from benchmark.bench import Bench, Data, phase_seconds, row, same_centers, table, times
-from canopy.in_memory import canopy_centers
-from canopy.options import ClusteringOptions
 
 # Birch takes minutes for a million rows.
 BIRCH_SHARE = 0.05
@@ -44,7 +43,7 @@ def against_peers(bench: Bench) -> None:
         some = points[: max(int(len(points) * share), 1000)]
         found = fit(bench, method, data, some) if method else ours
         ratio = found["seconds"] / ours["seconds"]
-        verdict = [times(ratio), ""]
+        verdict = [times(ratio) if share == 1 else "", ""]
         if method == "kmeans":
             verdict = bench.at_least(ratio, 10)
             verdict[1] += "; " + bench.target(ours["error"] < found["error"], "a lower error")
@@ -55,7 +54,9 @@ def against_peers(bench: Bench) -> None:
 def _canopies(bench: Bench, data: Data, points: Any) -> None:
     table("The canopies alone, in one pass.", "Method", "Time", "Over ours", "Target", "Agrees")
     ours = fit(bench, "canopies", data, points)["seconds"]
-    row("`CanopyClustering.partial_fit`", ours, "", "", "")
+    row("Our pass", ours, "", "", "")
+    labelled = fit(bench, "fit", data, points)["seconds"]
+    row("`CanopyClustering.fit`, which also labels the rows", labelled, times(labelled / ours))
     if bench.has_mahout:
         seconds = phase_seconds(bench.mahout(data, ["in-sequence"]))["in-sequence"]
         same = same_centers(_one_pass(data, points), bench.theirs / "in-sequence")
@@ -75,4 +76,4 @@ def _canopies(bench: Bench, data: Data, points: Any) -> None:
 
 
 def _one_pass(data: Data, points: Any) -> Any:
-    return canopy_centers(points, ClusteringOptions(t1=data.t1, t2=data.t2, method="sequential"))
+    return canopy.CanopyClustering(data.t1, data.t2).fit(points).cluster_centers_

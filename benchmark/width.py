@@ -114,7 +114,7 @@ def _cases(bench: Bench, rows: int) -> Iterator[Case]:
 
     documents = bench.workload("documents", rows // 10 * 2)
     yield Case("sparse, a fifth of the rows", None, run(documents), mahout(documents))
-    for measure, t1, t2 in ("tanimoto", 0.88, 0.82), ("jaccard", 0.9, 0.85):
+    for measure, t1, t2 in ("tanimoto", 0.88, 0.82), ("jaccard", 0.85, 0.8):
         data = documents._replace(measure=measure, t1=t1, t2=t2)
         peer = mahout(data) if measure in MEASURE_CLASSES else None
         yield Case(f"sparse, {measure}", "sparse, a fifth of the rows", run(data), peer)
