@@ -4,12 +4,17 @@ import numpy as np
 
 from canopy.measures import SquaredEuclidean
 from canopy.neighbours import Neighbours
-from canopy.points import Floats, Ints, Points, slices, squared_norms
+from canopy.points import Bools, Floats, Ints, Points, slices, squared_norms
 from canopy.rivals import nearest_rivals
 from canopy.sums import Sums
 
 NEIGHBOURS = 5
 VALUES_IN_CACHE = 2**16
+# A small group's variance is drawn to the pair's, as if by so many more points.
+PRIOR_POINTS = 2
+# The centre of n points is off by a squared distance of variance / n. In many dimensions that
+# alone would look like a gap, so this share of it counts as spread.
+DOUBT = 0.6
 
 
 class Partition:
@@ -31,11 +36,20 @@ class Partition:
             offsets = points[part] - self.centers.take(own, axis=0)
             self.squares[part] = np.einsum("ij,ij->i", offsets, offsets)
             self._dots[part] = np.einsum("ij,ikj->ik", offsets, axes.take(own, axis=0))
-        self.scatter = np.bincount(self.labels, self.squares)
+        self._belongs = ~self._strays(points.shape[1])
+        self.scatter = np.bincount(self.labels, self.squares * self._belongs)
         self.variances = self.scatter / np.maximum(self.counts - 1, 1)
         self._other_squares = np.maximum(
             self.squares[:, None] - 2 * self._dots + self.squared_gaps.take(self.labels, axis=0), 0
         )
+
+    def _strays(self, dimensions: int) -> Bools:
+        """Points far beyond the rest of their group: one would do to hide a gap."""
+        roots = np.sqrt(np.sqrt(self.squares))  # so that a stray hardly moves the mean
+        usual = (np.bincount(self.labels, roots) / self.counts) ** 4
+        # A Gaussian has about one point in a thousand beyond this, or fewer.
+        strays: Bools = self.squares > (4 + 12 / dimensions) * usual[self.labels]
+        return strays
 
     def improved_labels(self) -> Ints:
         """Each point goes where it adds least squared error, as in Hartigan's k-means."""
@@ -63,7 +77,9 @@ class Partition:
 
     def separations(self, grain: float) -> Floats:
         """The gap to each neighbour, over the sum of the two spreads along the line between."""
-        along = np.column_stack([np.bincount(self.labels, dots**2) for dots in self._dots.T])
+        along = np.column_stack(
+            [np.bincount(self.labels, dots**2 * self._belongs) for dots in self._dots.T]
+        )
         along /= np.maximum(self.squared_gaps, 1e-300)
         facing = self.neighbours[self.neighbours] == np.arange(self.size)[:, None, None]
         back = np.where(
@@ -77,17 +93,15 @@ class Partition:
         pooled = np.maximum((our_scatter + their_scatter + grain) / (freedom + 1), grain)
 
         def spreads(along: Floats, scatter: Floats, counts: Ints) -> Floats:
-            radii = np.maximum((scatter + PRIOR * pooled) / (counts - 1 + PRIOR), grain)
+            radii = np.maximum(
+                (scatter + PRIOR_POINTS * pooled) / (counts - 1 + PRIOR_POINTS), grain
+            )
             spread: Floats = np.sqrt(along / counts + DOUBT * radii / counts)
             return spread
 
         both = spreads(along, our_scatter, ours) + spreads(back, their_scatter, theirs)
         separations: Floats = np.sqrt(self.squared_gaps) / np.maximum(both, 1e-150)
         return separations
-
-
-PRIOR = 2
-DOUBT = 1.0
 
 
 def silhouette(own: Floats, other: Floats, counts: Ints) -> float:

@@ -4,9 +4,10 @@ import numpy as np
 
 from canopy.clusters import Clusters
 from canopy.errors import CanopyError
-from canopy.groups import NOISE, regroup
+from canopy.groups import NOISE
 from canopy.in_memory import KMeansRounds
 from canopy.kmeans import refine
+from canopy.merging import regroup
 from canopy.neighbours import Neighbours
 from canopy.options import ClusteringOptions, KMeansOptions
 from canopy.partition import median
@@ -70,7 +71,7 @@ def _joined(seeds: Clusters, more: Clusters) -> Clusters:
 
 def _exactly(study: Study, k: int) -> Ints:
     enough = [each for each in study.groupings if each.size >= k]
-    labels = enough[-1].labels.copy() if enough else study.groupings[0].labels + 1
+    labels = enough[-1].labels.copy() if enough else study.groupings[0].labels - NOISE
     rows = labels != NOISE
     labels[rows] = regroup(study.sketch[rows], labels[rows], k, study.random())
     if (found := labels.max() + 1) < k:

@@ -137,8 +137,9 @@ class _Search:
         trials: list[Trial] = []
         for trial in self.coarse_to_fine():
             trials.append(trial)
-            best = _best([each for each in trials if each.canopies > 1] or trials, "bic")
-            if trial.canopies > 2 * best.canopies + 4:
+            enough = [each for each in trials if each.canopies >= self._study.groups.size]
+            best = _best(enough or trials, "bic")
+            if enough and trial.canopies > 2 * best.canopies:
                 break
         return best
 

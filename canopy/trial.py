@@ -10,7 +10,7 @@ from canopy.in_memory import canopy_centers
 from canopy.neighbours import Neighbours
 from canopy.options import ClusteringOptions
 from canopy.partition import group_means, renumber, silhouette
-from canopy.points import Ints, squared_norms, take
+from canopy.points import squared_norms, take
 from canopy.rivals import nearest_rivals
 from canopy.study import Study
 
@@ -55,14 +55,13 @@ class Trial:
 
     @property
     def aic(self) -> float:
-        return self._deviance + 2 * len(self._counts) * (self._study.sketch.shape[1] + 1)
+        deviance, parameters = self._fit
+        return deviance + 2 * parameters
 
     @property
     def bic(self) -> float:
-        """A weight is estimated from all the rows, but a centre only from its own."""
-        weights = len(self._counts) * math.log(self._study.rows)
-        centers = self._study.sketch.shape[1] * np.log(self._counts + 1).sum()
-        return float(self._deviance + weights + centers)
+        deviance, parameters = self._fit
+        return deviance + math.log(self._study.rows) * parameters
 
     @cached_property
     def error(self) -> float:
@@ -90,18 +89,16 @@ class Trial:
         return float(self._study.sketch.var(axis=0).sum())
 
     @cached_property
-    def _counts(self) -> Ints:
-        return np.bincount(renumber(self._labels))
+    def _fit(self) -> tuple[float, int]:
+        """Of round Gaussians of one variance, each row in one: -2 log likelihood, and parameters.
 
-    @cached_property
-    def _deviance(self) -> float:
-        """-2 log likelihood of round Gaussians of one variance, with each row in one of them.
-
-        It is relative to that of a single Gaussian, so it has no units.
+        The likelihood is relative to that of a single Gaussian, so it has no units.
         """
-        points, labels, counts = self._study.sketch, renumber(self._labels), self._counts
+        points, labels = self._study.sketch, renumber(self._labels)
+        counts = np.bincount(labels)
         left = squared_norms(points - group_means(points, labels)[labels]).sum()
         left /= max(len(points) - len(counts), 1)
         share = max(left / self._variance, 1e-12) if self._variance else 1.0
         choices = np.sum(counts * np.log(counts / len(points)))
-        return float(points.size * math.log(share) - 2 * choices)
+        deviance = float(points.size * math.log(share) - 2 * choices)
+        return deviance, len(counts) * (points.shape[1] + 1)
