@@ -146,6 +146,10 @@ class Pipeline:
         clusters, rounds, converged = refine(
             start.scaled_clusters(), one_round, measure, self.options
         )
+        if self.options.k:
+            from canopy.seeding import require_k
+
+            require_k(clusters, self.options.k)
         return Model.of(clusters, replace(start.policy, kmeans_rounds=rounds)), converged
 
     def kmeans_round(self, model: Model, number: int = 1) -> Model:
