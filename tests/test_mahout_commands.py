@@ -212,7 +212,6 @@ def test_a_name_that_sparse_text_cannot_hold_is_refused(tmp_path, refusal):
     assert "can't be named 'a bc'" in refusal(1, "convert", "in.seq", "-o", "out")
 
 
-@pytest.mark.xfail(strict=True, reason="reading.settle_layout stops at NoRows")
 def test_an_empty_part_may_come_first(tmp_path):
     (tmp_path / "empty.seq").write_bytes(header())
     assert driver.run(["empty.seq", BLOBS], "out", t1=7, t2=5).summary.rows == 240

@@ -3,11 +3,13 @@
 import io
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from importlib import import_module
 from types import ModuleType
 from typing import Any, BinaryIO
 
 from canopy.errors import CanopyError
+from canopy.formats.binary_rows import NoRows
 from canopy.formats.blocks import Block, InputFile, Layout, Split
 from canopy.formats.lines import decompressed, is_compressed
 from canopy.formats.options import InputOptions
@@ -42,8 +44,9 @@ def settle_layout(
             raise _other_kind(file.name, kind, "text")
         if is_compressed(file.name):
             raise CanopyError(f"{file.name} is {_KINDS[kind]}, compressed: unpack it first")
-        binary: Layout = _module(kind).settle_layout(file, options, model_columns)
-        return binary
+        with suppress(NoRows):  # Hadoop and Spark leave parts that hold only a header
+            binary: Layout = _module(kind).settle_layout(file, options, model_columns)
+            return binary
     layout: Layout | None = head and head.settle(model_columns)
     if layout is None:
         where = files[0].name if len(files) == 1 else "the input"
