@@ -38,12 +38,6 @@ from jobs.survey_job import SurveyJob
 PathLike: TypeAlias = str | os.PathLike[str]
 Inputs: TypeAlias = PathLike | Sequence[PathLike]
 
-# What else it takes to repeat a run, beside the policy, the method and the columns.
-NOTEWORTHY = (
-    *("cluster_filter", "filter_centroids", "criterion", "seed", "split_size"),
-    *("k", "max_iterations", "convergence_delta", "outlier_threshold", "max_distance"),
-)
-
 
 class Result(NamedTuple):
     model: Model
@@ -142,35 +136,13 @@ def _run_stages(pipeline: Pipeline, output: StagedOutput, assign: bool) -> Resul
     else:
         model = pipeline.build(first_folder)
 
-    converged = None
     if refines:
-        model, converged = pipeline.kmeans(pipeline.seeds(model))
+        model = pipeline.kmeans(pipeline.seeds(model))
         write_model(model, output.folder / final_clusters(model.policy.kmeans_rounds))
-
-    assigned: dict[str, Any] = {}
     if assign:
-        *sizes, unassigned = pipeline.classify(model, f"{output.location}/{POINTS}").tolist()
-        outliers = unassigned - (pipeline.census.rows - pipeline.census.usable)
-        assigned = {"emit": pipeline.options.emit, "sizes": sizes, "outliers": outliers}
+        pipeline.classify(model, f"{output.location}/{POINTS}")
 
-    census = pipeline.census
-    summary = Summary(
-        input=pipeline.layout.description,
-        has_ids=pipeline.layout.has_ids,
-        rows=census.rows,
-        missing=census.rows - census.usable - census.malformed,
-        malformed=census.malformed,
-        method=None if pipeline.model else pipeline.options.method,
-        thresholds_chosen=pipeline.chooses_thresholds,
-        options=_noteworthy(pipeline.options),
-        converged=converged,
-        **assigned,
-    )
+    summary = pipeline.summary()
     write_summary(summary, output.folder)
     write_sample(pipeline.stored_sample(), output.folder)
     return Result(model, summary)
-
-
-def _noteworthy(options: Options) -> dict[str, Any]:
-    values = {name: getattr(options, name) for name in NOTEWORTHY}
-    return {name: value for name, value in values.items() if value != getattr(Options, name)}

@@ -17,15 +17,17 @@ from canopy.errors import CanopyError, UsageError
 from canopy.formats.blocks import InputFile
 from canopy.formats.cluster_files import POLICY, read_model, write_model
 from canopy.formats.reading import settle_layout
+from canopy.formats.result_files import Summary
 from canopy.kmeans import refine
 from canopy.model import Model, Policy
-from canopy.points import Ints, Points, stack
+from canopy.points import Points, stack
 from canopy.sample import Sample, merge_samples, shuffled
 from canopy.scaling import ColumnSummary, fit_scaling
 from canopy.sums import PartialSums
 from jobs.canopy_job import CanopyJob
 from jobs.classification_job import ClusterClassificationJob
 from jobs.kmeans_job import MOVED, KMeansJob
+from jobs.options import Options
 from jobs.packing import unpack
 from jobs.runners.site import Site
 from jobs.settings import Settings
@@ -39,6 +41,11 @@ if TYPE_CHECKING:
 SPARSE_VALUES_PER_ROW = 100  # a guess, for the size of a sample
 STORED_SAMPLE_ROWS = 2000
 STORED_SAMPLE_VALUES = 2**18
+# What else it takes to repeat a run, beside the policy, the method and the columns.
+NOTEWORTHY = (
+    *("cluster_filter", "filter_centroids", "criterion", "seed", "split_size"),
+    *("k", "max_iterations", "convergence_delta", "outlier_threshold", "max_distance"),
+)
 
 
 class Census(NamedTuple):
@@ -64,6 +71,7 @@ class Pipeline:
         self._split_size = self.options.split_size or default_split_size(files)
         self._splits = list(plan_splits(files, self.layout, self._split_size))
         self._census: Census | None = None
+        self._findings: dict[str, Any] = {}  # for the summary
         self._width = SPARSE_VALUES_PER_ROW if self.layout.sparse else self.layout.dimensions or 1
         self._stored_rows = max(min(STORED_SAMPLE_ROWS, STORED_SAMPLE_VALUES // self._width), 1)
         self._sample_rows = 0
@@ -134,8 +142,7 @@ class Pipeline:
         seeds = choose_seeds(self._study, scaled, self.options)
         return Model.of(seeds, canopies.policy)
 
-    def kmeans(self, start: Model) -> tuple[Model, bool]:
-        """The refined model, and whether k-means converged."""
+    def kmeans(self, start: Model) -> Model:
         numbers = itertools.count(1)
 
         def one_round(clusters: Clusters) -> Clusters:
@@ -150,15 +157,15 @@ class Pipeline:
             from canopy.seeding import require_k
 
             require_k(clusters, self.options.k)
-        return Model.of(clusters, replace(start.policy, kmeans_rounds=rounds)), converged
+        self._findings["converged"] = converged
+        return Model.of(clusters, replace(start.policy, kmeans_rounds=rounds))
 
     def kmeans_round(self, model: Model, number: int = 1) -> Model:
         results, _ = self._run(f"K-means, round {number}", KMeansJob, model=model)
         moved = Clusters._make(unpack((results / MOVED).read_bytes()))
         return Model.of(moved, replace(model.policy, kmeans_rounds=model.policy.kmeans_rounds + 1))
 
-    def classify(self, model: Model, keep_in: str) -> Ints:
-        """Assign the points. Returns how many rows each cluster got, and last, cluster -1."""
+    def classify(self, model: Model, keep_in: str) -> None:
         if self.options.emit == "canopies" and self.policy.t1 is None:
             raise UsageError("--emit canopies needs --t1: Mahout's models don't record it")
         if not self._census:
@@ -166,10 +173,31 @@ class Pipeline:
         _, tallies = self._run(
             "Assigning points", ClusterClassificationJob, model=model, keep_in=keep_in
         )
-        sizes = np.zeros(model.clusters.size + 1, np.intp)
-        for positions, counts in (tally.findings for tally in tallies):
-            sizes[positions] += counts
-        return sizes
+        self._count_assignments(model, tallies)
+
+    def summary(self) -> Summary:
+        """Of the stages so far."""
+        census, options = self.census, self.options
+        given = {name: getattr(options, name) for name in NOTEWORTHY}
+        return Summary(
+            input=self.layout.description,
+            has_ids=self.layout.has_ids,
+            rows=census.rows,
+            missing=census.rows - census.usable - census.malformed,
+            malformed=census.malformed,
+            method=None if self.model else options.method,
+            thresholds_chosen=self.chooses_thresholds,
+            options={k: value for k, value in given.items() if value != getattr(Options, k)},
+            **self._findings,
+        )
+
+    def _count_assignments(self, model: Model, tallies: list[Tally]) -> None:
+        counts = np.zeros(model.clusters.size + 1, np.intp)
+        for positions, found in (tally.findings for tally in tallies):
+            counts[positions] += found
+        *sizes, unassigned = counts.tolist()
+        outliers = unassigned - (self.census.rows - self.census.usable)
+        self._findings |= {"emit": self.options.emit, "sizes": sizes, "outliers": outliers}
 
     def _new_policy(self) -> Policy:
         options, layout = self.options, self.layout

@@ -37,7 +37,7 @@ def main(argv: list[str]) -> None:
     options = options_from(arguments)
 
     from canopy.terminal_text import printable
-    from jobs.mahout_convert import convert
+    from jobs.mahout.convert import convert
 
     with where["progress"]:
         written = convert(

@@ -49,8 +49,8 @@ def main(argv: list[str]) -> None:
         "split_size": _split_size(hadoop, source),
     }
 
-    from jobs import mahout_driver
     from jobs.cli.summary import print_summary
+    from jobs.mahout import driver
 
     if command == "canopy":
         options, model = Options(**shared, **_canopy_options(arguments)), None
@@ -65,12 +65,12 @@ def main(argv: list[str]) -> None:
         model = None if arguments.numClusters else arguments.clusters
     with (
         where["progress"],
-        mahout_driver.open_mahout_pipeline(inputs, output, options, model, **where) as pipeline,
+        driver.open_mahout_pipeline(inputs, output, options, model, **where) as pipeline,
     ):
         if command == "canopy":
-            result = mahout_driver.canopy(pipeline, arguments.clustering)
+            result = driver.canopy(pipeline, arguments.clustering)
         else:
-            result = mahout_driver.kmeans(pipeline, arguments.numClusters, arguments.clustering)
+            result = driver.kmeans(pipeline, arguments.numClusters, arguments.clustering)
     if not arguments.quiet:
         print_summary(result, output, time.monotonic() - started)
 
