@@ -1,0 +1,1 @@
+"""Mahout's commands and files, on our pipeline."""
