@@ -8,7 +8,7 @@ from numbers import Integral, Real
 from typing import Any, Self, get_args
 
 import numpy as np
-from joblib import effective_n_jobs
+from joblib import effective_n_jobs  # type: ignore[import-untyped]
 from scipy.sparse import csr_array
 from sklearn.base import (
     BaseEstimator,
@@ -23,7 +23,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from canopy.centroids import surviving_clusters
 from canopy.clusters import Clusters
 from canopy.errors import CanopyError
-from canopy.in_memory import CanopyBuilder, KMeansRounds
+from canopy.in_memory import CanopyBuilder
 from canopy.kmeans import refine
 from canopy.measures import make_measure
 from canopy.option import flag
@@ -38,6 +38,7 @@ from canopy.points import (
     values_per_row,
 )
 from canopy.predictor import Predictor
+from canopy.rounds import KMeansRounds
 from canopy.sample import Sampler
 from canopy.seeding import choose_seeds, require_k
 from canopy.study import Study
@@ -132,7 +133,7 @@ class CanopyClustering(
             self._finish(clusters, points, pool, labels)
         return self
 
-    @available_if(lambda self: not self._refines and self.method != "classic")
+    @available_if(lambda self: not self._refines and self.method != "classic")  # type: ignore[untyped-decorator]
     def partial_fit(self, X: Any, y: Any = None) -> Self:
         """Carry the pass on over more rows. Thresholds are chosen from the first batch."""
         with _in_parameter_names(), threads(effective_n_jobs(self.n_jobs)) as pool:
@@ -182,7 +183,7 @@ class CanopyClustering(
 
     def _start(self, X: Any) -> tuple[Points, Study]:
         for name in "clusters_", "_builder":
-            vars(self).pop(name, None)
+            self.__dict__.pop(name, None)
         options = self._checked_options()
         self._measure = make_measure(options.measure, options.exponent)
         points = self._points(X, first=True)
@@ -253,7 +254,7 @@ class CanopyClustering(
         for declared in fields(ClusteringOptions):
             name = PARAMETER_NAMES.get(declared.name, declared.name)
             if name in given and (given[name] is not None or declared.default is not None):
-                kind = (get_args(declared.type) or [declared.type])[0]
+                kind: Any = (get_args(declared.type) or [declared.type])[0]
                 values[declared.name] = kind(check_scalar(given[name], name, ACCEPTED[kind]))
         return ClusteringOptions(**values)
 

@@ -1,22 +1,14 @@
-"""The stages of clustering, for points that are all in one process."""
+"""Find the canopies of points that are all in one process."""
 
 from dataclasses import replace
 
-import numpy as np
-
 from canopy.centroids import centroid_batches, joined, reducer_thresholds
 from canopy.clusterer import CanopyClusterer
-from canopy.clusters import Clusters
-from canopy.kmeans import move_centers
 from canopy.measures import Measure
-from canopy.neighbours import Neighbours
 from canopy.options import ClusteringOptions
-from canopy.points import Ints, Points, values_per_row
+from canopy.points import Ints, Points
 from canopy.sample import shuffled
-from canopy.sums import PartialSums, Sums
-from canopy.threads import ONE_THREAD, PerThread, ThreadedNeighbours, Threads
-
-VALUES_IN_A_PART = 2**21
+from canopy.threads import ONE_THREAD, ThreadedNeighbours, Threads
 
 
 class ThreadedClusterer(CanopyClusterer):
@@ -77,34 +69,3 @@ def canopy_centers(measure: Measure, points: Points, options: ClusteringOptions)
     builder = CanopyBuilder(measure, replace(options, cluster_filter=0), radii=False)
     builder.add(points)
     return builder.last_pass().centers()
-
-
-class KMeansRounds:
-    """The `one_round` of `refine`. It keeps its labels, which the last round leaves right."""
-
-    def __init__(self, measure: Measure, points: Points, threads: Threads = ONE_THREAD) -> None:
-        self._measure, self._points, self._threads = measure, points, threads
-        self._labels = np.zeros(0, np.intp)
-        self._labelled_by: Clusters | None = None
-
-    def __call__(self, clusters: Clusters) -> Clusters:
-        before, labels = self._labels, self.labels(clusters)
-        if np.array_equal(before, labels):
-            return clusters
-
-        def partial_sums(part: slice) -> PartialSums:
-            sums = Sums.like(self._points, clusters.size)
-            sums.add(self._points, np.arange(part.start, part.stop), labels[part])
-            return sums.partial()
-
-        step = max(VALUES_IN_A_PART // values_per_row(self._points), 16 * clusters.size)
-        return move_centers(clusters, self._threads.over_rows(partial_sums, len(labels), step))
-
-    def labels(self, clusters: Clusters) -> Ints:
-        if clusters is not self._labelled_by:
-            searches = PerThread(lambda: Neighbours(self._measure, clusters.centers))
-            parts = self._threads.over_rows(
-                lambda part: searches.get().nearest(self._points[part])[0], self._points.shape[0]
-            )
-            self._labels, self._labelled_by = np.concatenate(list(parts)), clusters
-        return self._labels

@@ -37,16 +37,19 @@ class Partition:
             self.squares[part] = np.einsum("ij,ij->i", offsets, offsets)
             self._dots[part] = np.einsum("ij,ikj->ik", offsets, axes.take(own, axis=0))
         self._belongs = ~self._strays(points.shape[1])
-        self.scatter = np.bincount(self.labels, self.squares * self._belongs)
+        self.scatter = self._totals(self.squares * self._belongs)
         self.variances = self.scatter / np.maximum(self.counts - 1, 1)
         self._other_squares = np.maximum(
             self.squares[:, None] - 2 * self._dots + self.squared_gaps.take(self.labels, axis=0), 0
         )
 
+    def _totals(self, values: Floats) -> Floats:
+        return np.asarray(np.bincount(self.labels, values), np.float64)
+
     def _strays(self, dimensions: int) -> Bools:
         """Points far beyond the rest of their group: one would do to hide a gap."""
         roots = np.sqrt(np.sqrt(self.squares))  # so that a stray hardly moves the mean
-        usual = (np.bincount(self.labels, roots) / self.counts) ** 4
+        usual = (self._totals(roots) / self.counts) ** 4
         # A Gaussian has about one point in a thousand beyond this, or fewer.
         strays: Bools = self.squares > (4 + 12 / dimensions) * usual[self.labels]
         return strays
@@ -77,9 +80,7 @@ class Partition:
 
     def separations(self, grain: float) -> Floats:
         """The gap to each neighbour, over the sum of the two spreads along the line between."""
-        along = np.column_stack(
-            [np.bincount(self.labels, dots**2 * self._belongs) for dots in self._dots.T]
-        )
+        along = np.column_stack([self._totals(dots**2 * self._belongs) for dots in self._dots.T])
         along /= np.maximum(self.squared_gaps, 1e-300)
         facing = self.neighbours[self.neighbours] == np.arange(self.size)[:, None, None]
         back = np.where(

@@ -5,15 +5,15 @@ import numpy as np
 from canopy.clusters import Clusters
 from canopy.errors import CanopyError
 from canopy.groups import NOISE
-from canopy.in_memory import KMeansRounds
 from canopy.kmeans import refine
 from canopy.merging import regroup
 from canopy.neighbours import Neighbours
 from canopy.options import ClusteringOptions, KMeansOptions
 from canopy.partition import median
 from canopy.points import Ints, square_roots, stack, take
-from canopy.sums import Sums
+from canopy.rounds import KMeansRounds
 from canopy.study import Study
+from canopy.sums import Sums
 
 # A canopy with fewer rows than this in the sample can go unnoticed there.
 EASILY_MISSED = 12

@@ -1,9 +1,20 @@
 """A dense, narrow, unit-free copy of a sample, in which to look for groups."""
 
+import math
+
 import numpy as np
 
 from canopy.measures import Cosine, Jaccard, Measure
-from canopy.points import Floats, Points, is_sparse, row_of_each_value, squared_norms
+from canopy.partition import median
+from canopy.points import (
+    Floats,
+    Points,
+    is_sparse,
+    row_of_each_value,
+    squared_norms,
+    values_of,
+    with_values,
+)
 
 MOST_VALUES = 2**22
 NARROWEST, WIDEST = 128, 512
@@ -14,16 +25,21 @@ GRAIN = 2.0**-30
 def sketch(sample: Points, measure: Measure) -> Floats:
     """Rows that are near by the measure are near here by Euclidean distance."""
     if isinstance(measure, Cosine | Jaccard):
-        sample = Cosine().embedding(sample).map(sample)
+        unit_rows = Cosine().embedding(sample).map(sample)
+        sample = with_values(unit_rows, _on_grid(values_of(unit_rows)))
     points = _narrow(sample)
     some = np.sort(points[:: len(points) // 100 + 1], axis=0)
     points = points - some[len(some) // 2]
     points /= np.abs(points).max() or 1
-    lengths = np.sort(squared_norms(points))
+    lengths = squared_norms(points)
     lengths = lengths[lengths > 1e-100]
     if lengths.size:
-        points = np.round(points / (GRAIN * np.sqrt(lengths[len(lengths) // 2]))) * GRAIN
+        points = _on_grid(points / math.sqrt(median(lengths)))
     return points
+
+
+def _on_grid(values: Floats) -> Floats:
+    return np.round(values / GRAIN) * GRAIN
 
 
 def _narrow(sample: Points) -> Floats:

@@ -64,8 +64,8 @@ def sweep(sample: Points, total_rows: int, options: ClusteringOptions) -> list[S
     trials = {(trial.t1, trial.t2): trial for trial in search.coarse_to_fine()}
     trials[pick] = trials.get(pick) or search.trial(*pick, most_canopies=sample.shape[0])
     return [
-        SweepRow(*(getattr(trial, name) for name in SweepRow._fields[:-1]), thresholds == pick)
-        for thresholds, trial in sorted(trials.items(), key=lambda item: item[0][::-1])
+        SweepRow._make([*(getattr(trial, name) for name in SweepRow._fields[:-1]), both == pick])
+        for both, trial in sorted(trials.items(), key=lambda item: item[0][::-1])
     ]
 
 

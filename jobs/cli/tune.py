@@ -1,6 +1,7 @@
 """canopy tune: compare thresholds on a sample."""
 
 import json
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from canopy.formats.options import InputOptions
@@ -40,7 +41,8 @@ def main(argv: list[str]) -> None:
         plan = driver.open_site(options, **where).describe([SurveyJob], arguments.inputs, "")
         print(json.dumps(plan, indent=2))
         return
-    with where["progress"], driver.open_pipeline(arguments.inputs, options, **where) as pipeline:
+    choosing = replace(options, t1=None, t2=None)  # so that the sample is drawn in any case
+    with where["progress"], driver.open_pipeline(arguments.inputs, choosing, **where) as pipeline:
         sample, total_rows = pipeline.sample(), pipeline.census.usable
         where["progress"].begin("Comparing thresholds")
         rows = sweep(sample, total_rows, options)
