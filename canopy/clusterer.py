@@ -86,10 +86,10 @@ class CanopyClusterer:
                 later = pairs.where(pairs.rows > founding.take(pairs.columns))
                 join(later._replace(columns=later.columns + first_id))
 
-    def _pick_founders(self, points: Points, earlier_canopies: int) -> Ints:
+    def _pick_founders(self, points: Points, earlier_canopies: int, few: int = 0) -> Ints:
         """The rows that are not within T2 of an earlier row that was picked."""
         count = points.shape[0]
-        if count <= FEW_POINTS:
+        if count <= max(few, FEW_POINTS):
             picked = self._pick_among_few(points)
             if earlier_canopies + len(picked) > self._max_canopies:
                 raise TooManyCanopies(
@@ -104,7 +104,9 @@ class CanopyClusterer:
         for pairs in Neighbours(self.measure, take(points, picked)).within(points[half:], self.t2):
             unbound[half + pairs.rows] = False
         rest = np.flatnonzero(unbound)
-        more = self._pick_founders(take(points, rest), earlier_canopies + len(picked))
+        # Where most points are picked, few pairs are near, and comparing all of them is cheap.
+        few = 4 * FEW_POINTS * (2 * len(picked) > half)
+        more = self._pick_founders(take(points, rest), earlier_canopies + len(picked), few)
         return np.append(picked, rest[more])
 
     def _pick_among_few(self, points: Points) -> Ints:

@@ -6,9 +6,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from canopy.adaptive_screen import AdaptiveScreen
 from canopy.measures import Measure
 from canopy.points import Bools, Floats, Ints, Points, is_sparse, slices, take, values_per_row
-from canopy.screens import PAIRS_AT_ONCE, GridScreen, ProductScreen, positions
+from canopy.screens import PAIRS_AT_ONCE, GridScreen, positions
 from canopy.vectors import Vectors
 
 # A grid costs about as much a point as a product with this many centres.
@@ -37,6 +38,7 @@ class Neighbours:
         self._embedding = measure.embedding(centers)
         self._embedded = self._embedding.map(centers)
         self._table_screens_better = self._embedding.is_loose and measure.has_quick_table(centers)
+        self._products: dict[float | None, AdaptiveScreen] = {}
         self._grids: dict[float, GridScreen] = {}
 
     def within(self, points: Points, radius: float) -> Iterator[Pairs]:
@@ -61,44 +63,46 @@ class Neighbours:
 
     # Any number of dimensions: a matrix product.
 
-    @cached_property
-    def _product(self) -> ProductScreen:
-        return ProductScreen(self._embedded, np.float32)
-
-    def _scored(self, points: Points) -> Iterator[tuple[slice, Vectors, Any, Floats]]:
-        cells = PAIRS_AT_ONCE * (8 if is_sparse(points) else 1)
-        step = max(cells // (self._centers.count + 4 * values_per_row(points)), 128)
-        step = min(step, 16 * PAIRS_AT_ONCE // self._centers.count)
-        for part in slices(points.shape[0], step):
-            some = points[part]
-            yield part, Vectors(some), *self._product.score(self._embedding.map(some))
-
-    def _near(self, points: Vectors, scores: Any, squares: Floats, distance: Any) -> Pairs:
-        """At least the pairs within `distance`, which is one number or one for each point."""
-        screen, reach = self._product, self._embedding.reach(distance)
-        rows, columns = screen.candidates(scores, squares, reach, seldom=np.ndim(distance) > 0)
-        crowded = len(rows) > 4 * points.count
-        if crowded and screen.dtype is np.float32 and screen.is_blurred(squares, reach):
-            self._product = ProductScreen(self._embedded, np.float64)
-        elif len(rows) > max(scores.size // 4, MANY_PAIRS) and self._table_screens_better:
-            table = np.concatenate([table for _, table in self.tables(points.points)])
-            rows, columns = positions(table <= np.reshape(distance, (-1, 1)) * (1 + 1e-9))
-        return self._exact(points, rows, columns)
-
     def _search_product(self, points: Points, radius: float) -> Iterator[Pairs]:
-        for part, some, scores, squares in self._scored(points):
-            pairs = self._near(some, scores, squares, radius)
+        for part in self._parts(points):
+            pairs, _ = self._screened(Vectors(points[part]), radius)
             yield pairs._replace(rows=pairs.rows + part.start)
 
     def _nearest_by_product(self, points: Points) -> tuple[Ints, Floats]:
         nearest, distances = np.empty(points.shape[0], np.intp), np.empty(points.shape[0])
-        for part, some, scores, squares in self._scored(points):
-            guess = self._exact(some, np.arange(some.count), scores.argmax(axis=1))
-            nearest[part], distances[part] = guess.columns, guess.distances
-            scores[guess.rows, guess.columns] = -np.inf
-            rivals = self._near(some, scores, squares, guess.distances)
+        for part in self._parts(points):
+            rivals, guesses = self._screened(Vectors(points[part]), None)
+            _, nearest[part], distances[part] = guesses
             _keep_nearest(nearest[part], distances[part], rivals)
         return nearest, distances
+
+    def _parts(self, points: Points) -> Iterator[slice]:
+        cells = PAIRS_AT_ONCE * (8 if is_sparse(points) else 1)
+        step = max(cells // (self._centers.count + values_per_row(points)), 128)
+        return slices(points.shape[0], min(step, 16 * PAIRS_AT_ONCE // self._centers.count))
+
+    def _screened(self, points: Vectors, radius: float | None) -> tuple[Pairs, Any]:
+        """At least the pairs within `radius`.
+
+        With no radius: the pairs that may beat a guess at each point's nearest, and the guesses.
+        """
+        if radius not in self._products:
+            self._products[radius] = AdaptiveScreen(self._embedded)
+        product, embedded = self._products[radius], self._embedding.map(points.points)
+        guesses, limit = None, np.asarray(radius)
+        while True:
+            scores, squares = product.score(embedded)
+            if radius is None:
+                guesses = self._exact(points, np.arange(points.count), scores.argmax(axis=1))
+                scores[guesses.rows, guesses.columns], limit = -np.inf, guesses.distances
+            reach = self._embedding.reach(limit)
+            rows, columns = product.screen.candidates(scores, squares, reach, seldom=radius is None)
+            if product.accepts(len(rows), squares, reach):
+                break
+        if len(rows) > max(scores.size // 4, MANY_PAIRS) and self._table_screens_better:
+            table = np.concatenate([table for _, table in self.tables(points.points)])
+            rows, columns = positions(table <= limit.reshape(-1, 1) * (1 + 1e-9))
+        return self._exact(points, rows, columns), guesses
 
     # Few dimensions and many centres: a grid.
 

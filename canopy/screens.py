@@ -58,9 +58,11 @@ class ProductScreen:
             scores += self._offsets
             squares = squared_norms(scaled)
         else:
+            scaled = points - self._origin
+            scaled *= self._scale
+            scaled = scaled.astype(self.dtype)
             rows = np.ones((len(points), points.shape[1] + 1), self.dtype)
-            scaled = rows[:, :-1]
-            np.multiply(points - self._origin, self._scale, out=scaled, casting="same_kind")
+            rows[:, :-1] = scaled
             scores = rows @ self._matrix
             squares = np.einsum("ij,ij->i", scaled, scaled).astype(np.float64)
         overflowed = ~(squares < 1e30)

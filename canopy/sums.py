@@ -77,11 +77,14 @@ class DenseSums(Sums):
 
     def grow(self, groups: int) -> None:
         super().grow(groups)
-        zeros = np.zeros((groups, self._width))
-        self._origins = np.concatenate([self._origins, zeros])
-        self._s1 = np.concatenate([self._s1, zeros])
-        if self._squares:
-            self._s2 = np.concatenate([self._s2, zeros])
+        if len(self.counts) > len(self._origins):
+            spare = np.zeros(
+                (len(self._origins) // 2 + groups, self._width)
+            )  # so that growth is rare
+            self._origins = np.concatenate([self._origins, spare])
+            self._s1 = np.concatenate([self._s1, spare])
+            if self._squares:
+                self._s2 = np.concatenate([self._s2, spare])
 
     def _add(self, points: Floats, rows: Ints, groups: Ints, weights: Ints | None) -> None:
         first_seen = np.flatnonzero(self.counts.take(groups) == 0)
@@ -106,10 +109,12 @@ class DenseSums(Sums):
             np.add.at(totals.ravel(), cells.ravel(), values.ravel())
 
     def means(self) -> Points:
-        return self._origins + self._s1 / np.maximum(self.counts, 1)[:, None]
+        used = len(self.counts)
+        return self._origins[:used] + self._s1[:used] / np.maximum(self.counts, 1)[:, None]
 
     def variances(self) -> Points:
-        return _variances(np.maximum(self.counts, 1)[:, None], self._s1, self._s2)
+        used = len(self.counts)
+        return _variances(np.maximum(self.counts, 1)[:, None], self._s1[:used], self._s2[:used])
 
 
 class SparseSums(Sums):

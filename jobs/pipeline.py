@@ -170,6 +170,7 @@ class Pipeline:
             raise UsageError("--emit canopies needs --t1: Mahout's models don't record it")
         if not self._census:
             self._survey()  # a mapper must know its first row's number
+        self.will_reread = False
         _, tallies = self._run(
             "Assigning points", ClusterClassificationJob, model=model, keep_in=keep_in
         )

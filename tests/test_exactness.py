@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from scipy.sparse import csr_array
 
+from canopy import adaptive_screen, neighbours
 from canopy import clusterer as clusterer_module
-from canopy import neighbours
 from canopy.clusterer import CanopyClusterer
 from canopy.measures import make_measure
 from canopy.options import LARGEST_DISTANCE
@@ -51,6 +51,10 @@ def case(name, shape, form, monkeypatch):
     if form == "indexed":
         monkeypatch.setattr(neighbours, "GRID_CENTERS", 1)
         monkeypatch.setattr(neighbours, "GRID_POINTS", 1)
+        monkeypatch.setattr(adaptive_screen, "LEAST_SAVING", 0)
+        monkeypatch.setattr(adaptive_screen, "FIRST_WAIT", 0)
+        monkeypatch.setattr(adaptive_screen, "EXACT_PAIR", 0)
+        monkeypatch.setattr(adaptive_screen, "EXACT_VALUE", 0.5)
     if form != "dense":
         monkeypatch.setattr(neighbours, "MANY_PAIRS", 0)
     points = make_measure(name).prepare(SHAPES[shape](rng))
@@ -107,8 +111,9 @@ def test_neighbours(name, case):
     search = neighbours.Neighbours(make_measure(name), given[12:40])
     expected = plain.table(name, points, points[12:40])
 
-    nearest, distances = search.nearest(given)
-    assert nearest.tolist() == expected.argmin(axis=1).tolist()
+    for _ in range(3):  # the search adapts from one call to the next
+        nearest, distances = search.nearest(given)
+        assert nearest.tolist() == expected.argmin(axis=1).tolist()
     assert distances == pytest.approx(expected.min(axis=1), rel=1e-13, abs=1e-15 * t1 + 1e-15)
 
     found = [pair for pairs in search.within(given, t1) for pair in zip(*pairs[:2], strict=True)]

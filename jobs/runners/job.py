@@ -3,6 +3,7 @@
 import binascii
 import itertools
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from typing import Any, ClassVar, Self
 
 from mrjob.job import MRJob
@@ -51,7 +52,6 @@ class PointsJob(MRJob):
     """
 
     OUTPUT_PROTOCOL = LinesProtocol
-    SORT_VALUES = True
     # For running the job alone: the dataclasses of its options, and whether it takes --model.
     OPTIONS: ClassVar[Sequence[type]] = ()
     NEEDS_MODEL = False
@@ -70,14 +70,21 @@ class PointsJob(MRJob):
     def internal_protocol(self) -> OrderedArrayProtocol:
         return OrderedArrayProtocol(self.task.split_number)
 
+    def steps(self) -> Any:
+        return self._steps
+
+    @cached_property
+    def _steps(self) -> Any:
+        return super().steps()  # mrjob would work them out again several times a task
+
     def sort_values(self) -> bool:
         return bool(self.steps()[0]["reducer"])
 
     def run_mapper(self, step_num: int = 0) -> None:
         self.tally = Tally()
-        _, write = self._wrap_protocols(step_num, "mapper")
+        protocol = self.internal_protocol() if self.sort_values() else self.output_protocol()
         for key, value in self.map_pairs(self._counted_blocks(), step_num):
-            write(key, value)
+            self.stdout.writelines([protocol.write(key, value), b"\n"])
         self.task.leave(tally_name(self.task.split_number), self.tally.to_bytes())
 
     def _counted_blocks(self) -> Iterator[tuple[int, Block]]:

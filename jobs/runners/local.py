@@ -10,6 +10,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from threadpoolctl import threadpool_limits
 
 from canopy.formats.blocks import Block
@@ -60,6 +61,9 @@ class LocalSite(Site):
 
     def _run_mappers(self, task: "LocalTask") -> None:
         splits = task.settings.splits
+        # Once it has freed a block this large, glibc keeps freed memory for the next block of
+        # points. Otherwise it hands the memory back each time, and page faults cost a tenth.
+        np.empty(30 << 20, np.uint8)
 
         def show_progress() -> None:
             done, rows = task.done

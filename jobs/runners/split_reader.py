@@ -26,7 +26,7 @@ class SplitReader(NamedTuple):
     def blocks(self, split_number: int) -> Iterator[Block]:
         cached = self.cache / f"blocks-{split_number}"
         if cached.exists():
-            return _read_cache(cached)
+            return _read_cache(cached, remove=not self.settings.will_reread)
         split, layout = self.settings.splits[split_number], self.settings.layout
         blocks = read_split(self.paths[split.name], split, layout)
         if self.settings.will_reread and layout.format not in QUICK_TO_READ:
@@ -34,13 +34,15 @@ class SplitReader(NamedTuple):
         return blocks
 
 
-def _read_cache(file: Path) -> Iterator[Block]:
+def _read_cache(file: Path, *, remove: bool) -> Iterator[Block]:
     with file.open("rb") as stream:
         while length := stream.read(8):
             points, usable, ids, malformed = unpack(stream.read(int.from_bytes(length)))
             if ids is not None:
                 ids = pa.ipc.read_record_batch(pa.py_buffer(ids), IDS)[0]
             yield Block(points, usable, ids, malformed)
+    if remove:
+        file.unlink()
 
 
 def _write_cache(blocks: Iterator[Block], file: Path, reserve: int) -> Iterator[Block]:

@@ -1,0 +1,50 @@
+"""At sizes where the grid, the narrowed screen and float64 switch themselves on."""
+
+import numpy as np
+import pytest
+from scipy.spatial.distance import cdist
+
+from canopy.clusterer import CanopyClusterer
+from canopy.measures import make_measure
+from canopy.neighbours import Neighbours
+
+
+def changing_points(dimensions, offset):
+    """Tight groups, then points spread evenly, so that a search must adapt and adapt back."""
+    rng = np.random.default_rng(dimensions)
+    centers = rng.uniform(-10, 10, (400, dimensions)) + offset * rng.integers(2, size=(400, 1))
+    tight = centers[rng.integers(400, size=7000)] + rng.normal(0, 0.2, (7000, dimensions))
+    return np.concatenate([tight, rng.uniform(-30, 30, (1500, dimensions)), tight[:1500]]), centers
+
+
+@pytest.mark.parametrize("offset", [0, 1e6])
+@pytest.mark.parametrize("dimensions", [1, 2, 3, 24])
+@pytest.mark.parametrize(
+    ("name", "metric"),
+    [("euclidean", "euclidean"), ("manhattan", "cityblock"), ("chebyshev", "chebyshev")],
+)
+def test_neighbours(name, metric, dimensions, offset):
+    points, centers = changing_points(dimensions, offset)
+    expected = cdist(points, centers, metric)
+    search, radius = Neighbours(make_measure(name), centers), np.quantile(expected[:99], 0.00401)
+
+    assert np.array_equal(search.nearest(points)[0], expected.argmin(axis=1))
+    found = np.concatenate([pairs[:2] for pairs in search.within(points, radius)], axis=1)
+    assert np.array_equal(found, np.nonzero(expected < radius))
+
+
+@pytest.mark.parametrize(("dimensions", "t1", "t2"), [(2, 1.2, 0.7), (24, 40, 3)])
+def test_the_pass(dimensions, t1, t2):
+    points, _ = changing_points(dimensions, 0)
+    founders, counts = np.empty_like(points), []
+    for point in points:
+        distances = cdist([point], founders[: len(counts)])[0]
+        counts = counts + (distances < t1)
+        if not (distances < t2).any():
+            founders[len(counts)], counts = point, np.append(counts, 1)
+
+    clusterer = CanopyClusterer(make_measure("euclidean"), t1, t2)
+    for block in np.array_split(points, 3):
+        clusterer.add(block)
+    assert np.array_equal(clusterer.founders, founders[: len(counts)])
+    assert np.array_equal(clusterer.points, counts)
