@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,6 +15,7 @@ NOISE = -1
 ROWS_A_FRAGMENT = 8
 MOST_FRAGMENTS = 2500
 FRAGMENTS_A_GROUP = 4
+SMALL_STEPS = 7
 
 # Separations. Two halves of a Gaussian have 1.3, and many cells of an even spread 1.7 to 1.9.
 # Two Gaussians that are six standard deviations apart have 3.
@@ -23,10 +24,18 @@ FAINT = 1.9
 
 
 class Grouping(NamedTuple):
-    labels: Ints  # NOISE for a point in no group
-    size: int
+    parts: Ints  # each point's part
+    real: Bools  # which parts are groups, rather than noise
     silhouette: float
     has_gaps: bool  # whether it is more than cuts through one mass
+
+    @property
+    def size(self) -> int:
+        return int(self.real.sum())
+
+    @property
+    def labels(self) -> Ints:
+        return np.where(self.real, np.cumsum(self.real) - 1, NOISE)[self.parts]
 
 
 def groupings(points: Floats, rng: np.random.Generator) -> list[Grouping]:
@@ -36,12 +45,17 @@ def groupings(points: Floats, rng: np.random.Generator) -> list[Grouping]:
         points = _smoothed(points, rng)
         distinct = _distinct_rows(points, rng)
     fragments = min(len(points) // 2, 24 + distinct // ROWS_A_FRAGMENT, MOST_FRAGMENTS)
-    found = list(_merging(points, subdivide(points, np.zeros(len(points), int), fragments, rng)))
+    partition = Partition(points, subdivide(points, np.zeros(len(points), int), fragments, rng))
+    grain = median(partition.variances[partition.labels]) or float(partition.squares.mean())
+    found = list(_merging(partition, Merger(points), grain))
 
     best = best_grouping(found)
     finer = min(len(points) // 2, FRAGMENTS_A_GROUP * best.size)
     if finer > fragments:  # some groups will have had no fragment of their own
-        found = list(_merging(points, subdivide(points, best.labels - NOISE, finer, rng)))
+        partition = Partition(points, subdivide(points, best.parts, finer, rng))
+        found = list(_merging(partition, Merger(points), grain))
+    for _ in range(2):
+        found = _with_smaller_steps(points, found, grain)
     return found
 
 
@@ -50,31 +64,38 @@ def best_grouping(candidates: list[Grouping]) -> Grouping:
     return max(reversed(with_gaps), key=lambda each: each.silhouette)
 
 
-def _merging(points: Floats, labels: Ints) -> Iterator[Grouping]:
-    partition, merger = Partition(points, labels), Merger(points)
-    grain = median(partition.variances[partition.labels]) or float(partition.squares.mean())
+def _with_smaller_steps(points: Floats, found: list[Grouping], grain: float) -> list[Grouping]:
+    """Where clusters overlap, no gap stops a step from passing over the best grouping."""
+    best = best_grouping(found)
+    at = next(at for at, each in enumerate(found) if each is best)
+    if not 0 < at < len(found) - 1:
+        return found
+    before, after = found[at - 1], found[at + 1]
+    span = len(before.real) - len(after.real)
+    if span <= 2:
+        return found
+    merger = Merger(points, fewest=len(after.real) + 1, most_at_once=math.ceil(span / SMALL_STEPS))
+    _, *between = _merging(Partition(points, before.parts), merger, grain)
+    return sorted(found + between, key=lambda each: -len(each.real))
 
-    def chance(counts: Any) -> Any:
-        """The separation that luck adds between few points in few dimensions."""
-        return 8 / (counts * math.sqrt(points.shape[1]))
 
+def _merging(partition: Partition, merger: Merger, grain: float) -> Iterator[Grouping]:
+    # The separation that luck adds between groups of one point each.
+    luck = 8 / math.sqrt(partition.centers.shape[1])
     while partition.size > 1:
         separations, real = partition.separations(grain), ~_is_noise(partition)
         size, usual_count = int(real.sum()), median(partition.counts[real])
-        # The fewer the pieces of one mass, the more of its tails each holds.
-        of_one_mass = FAINT - 0.7 / size + chance(usual_count)
-        yield Grouping(
-            np.where(real, np.cumsum(real) - 1, NOISE)[partition.labels],
-            size,
-            partition.silhouette(grain),
-            median(separations.min(axis=1)[real]) >= of_one_mass,
-        )
+        # The fewer the pieces of one mass, the more of its tails each holds, and the more luck.
+        of_one_mass = FAINT - 0.7 / size + luck / usual_count * min(math.sqrt(10 / size), 1)
+        has_gaps = median(separations.min(axis=1)[real]) >= of_one_mass
+        yield Grouping(partition.labels, real, partition.silhouette(grain), has_gaps)
+
         fewer = np.minimum(partition.counts[:, None], partition.counts[partition.neighbours])
-        apart = separations >= CLEAR + np.maximum(1 / np.sqrt(fewer), chance(fewer + 1))
-        if apart.all():
+        apart = separations >= CLEAR + np.maximum(1 / np.sqrt(fewer), luck / (fewer + 1))
+        if apart.all() or partition.size <= merger.fewest:
             return
         partition = merger.step(partition, apart)
-    yield Grouping(partition.labels, 1, 0.0, False)
+    yield Grouping(partition.labels, np.ones(1, bool), 0.0, False)
 
 
 def _is_noise(partition: Partition) -> Bools:

@@ -1,5 +1,7 @@
 """Merge groups by Ward's rule, with k-means rounds in between."""
 
+import sys
+
 import numpy as np
 
 from canopy.partition import Partition, median, renumber, subdivide
@@ -12,8 +14,8 @@ FEW_GROUPS = 200
 
 
 class Merger:
-    def __init__(self, points: Floats, fewest: int = 1) -> None:
-        self._points, self._fewest = points, fewest
+    def __init__(self, points: Floats, fewest: int = 1, most_at_once: int = sys.maxsize) -> None:
+        self._points, self.fewest, self._most_at_once = points, fewest, most_at_once
         self._limit = 0.0
 
     def step(self, partition: Partition, apart: Bools | bool = False) -> Partition:
@@ -23,7 +25,7 @@ class Merger:
         limit = self._limit * COST_GROWTH or median(cheapest[np.isfinite(cheapest)])
         limit = max(limit, cheapest[0])
         most = max(partition.size // (6 if partition.size <= FEW_GROUPS else 3), 1)
-        most = min(most, partition.size - self._fewest)
+        most = min(most, self._most_at_once, partition.size - self.fewest)
         self._limit = min(limit, cheapest[min(2 * most, partition.size - 1)])
 
         hosts = _hosts(partition, costs, limit, most)

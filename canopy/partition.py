@@ -18,7 +18,10 @@ DOUBT = 0.6
 
 
 class Partition:
-    """Arrays have a row for each group or each point, and a column for each neighbour."""
+    """Arrays have a row for each group or each point, and a column for each neighbour.
+
+    `grain` is the variance of the finest groups: none counts as tighter than that.
+    """
 
     def __init__(self, points: Floats, labels: Ints) -> None:
         self.labels = renumber(labels)
@@ -66,6 +69,7 @@ class Partition:
         return np.where(moves, self.neighbours[self.labels, best], self.labels)
 
     def silhouette(self, grain: float) -> float:
+        """Each point is measured against the centre that its group would have without it."""
         if self.size == 1:
             return 0.0
         counts = self.counts[self.labels]
@@ -82,6 +86,7 @@ class Partition:
         """The gap to each neighbour, over the sum of the two spreads along the line between."""
         along = np.column_stack([self._totals(dots**2 * self._belongs) for dots in self._dots.T])
         along /= np.maximum(self.squared_gaps, 1e-300)
+        # A neighbour's spread towards us is known if we are its neighbour. Else take its widest.
         facing = self.neighbours[self.neighbours] == np.arange(self.size)[:, None, None]
         back = np.where(
             facing.any(axis=2),
@@ -94,10 +99,8 @@ class Partition:
         pooled = np.maximum((our_scatter + their_scatter + grain) / (freedom + 1), grain)
 
         def spreads(along: Floats, scatter: Floats, counts: Ints) -> Floats:
-            radii = np.maximum(
-                (scatter + PRIOR_POINTS * pooled) / (counts - 1 + PRIOR_POINTS), grain
-            )
-            spread: Floats = np.sqrt(along / counts + DOUBT * radii / counts)
+            variances = (scatter + PRIOR_POINTS * pooled) / (counts - 1 + PRIOR_POINTS)
+            spread: Floats = np.sqrt((along + DOUBT * np.maximum(variances, grain)) / counts)
             return spread
 
         both = spreads(along, our_scatter, ours) + spreads(back, their_scatter, theirs)

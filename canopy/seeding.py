@@ -60,7 +60,9 @@ def _missed(study: Study, seeds: Clusters, canopies: Clusters, t2: float) -> Clu
         return canopies
     nearest, distances = Neighbours(study.measure, seeds.centers).nearest(canopies.centers)
     radii = study.measure.between(seeds.centers, seeds.centers + seeds.radii)
-    return canopies.where(distances > np.maximum(2 * radii[nearest], t2 / 2))
+    # In few dimensions, a cluster's own outskirts reach to several times its radius.
+    outskirts = (1.25 + 3 / study.sketch.shape[1]) * radii[nearest]
+    return canopies.where(distances > np.maximum(outskirts, 0.75 * t2))
 
 
 def _joined(seeds: Clusters, more: Clusters) -> Clusters:
@@ -71,7 +73,7 @@ def _joined(seeds: Clusters, more: Clusters) -> Clusters:
 
 def _exactly(study: Study, k: int) -> Ints:
     enough = [each for each in study.groupings if each.size >= k]
-    labels = enough[-1].labels.copy() if enough else study.groupings[0].labels - NOISE
+    labels = enough[-1].labels if enough else study.groupings[0].parts.copy()
     rows = labels != NOISE
     labels[rows] = regroup(study.sketch[rows], labels[rows], k, study.random())
     if (found := labels.max() + 1) < k:

@@ -91,8 +91,8 @@ def test_threads_change_nothing():
 @pytest.mark.parametrize("form", [np.asarray, csr_array])
 @pytest.mark.parametrize("name", LARGEST_DISTANCE)
 def test_kmeans_equals_rounds_that_look_at_every_point(name, form):
-    points, measure = mixture(12, 8, gap=10)[0], make_measure(name)
-    points = form(np.maximum(points - np.median(points), 0))
+    points, measure = mixture(20, 8, gap=8)[0], make_measure(name)
+    points = form(np.maximum(points - np.median(points, axis=0), 0))
     t2 = 0.8 * CanopyClustering(measure=name).fit(points).t2_
     start = CanopyClustering(t2, t2, measure=name).fit(points).clusters_
 
