@@ -21,6 +21,7 @@ log = logging.getLogger("mrjob.hadoop")  # the one that -v shows
 
 _SUBMITTING = re.compile(r"Submitting tokens for job: (job_\w+)")
 _PROGRESS = re.compile(r" map (\d+)% reduce (\d+)%")
+_NOISE = re.compile("packageJobJar|Streaming Command Failed|Job not successful|failedMaps")
 _SECONDS_TO_KILL = 60
 
 
@@ -104,5 +105,4 @@ class HadoopSite(ClusterSite):
 def _reasons(account: str) -> str:
     verdicts = re.findall(r"failed with state .*", account)
     lines = [*complaint(account).splitlines(), *verdicts]
-    noise = ("packageJobJar", "Streaming Command Failed")
-    return "\n".join(line for line in dict.fromkeys(lines) if not line.startswith(noise))
+    return "\n".join(line for line in dict.fromkeys(lines) if not _NOISE.search(line))

@@ -16,6 +16,7 @@ _DEFAULTS = {
     # Java only passes lines along. By itself it would take 80% of the container from Python.
     "mapreduce.map.memory.mb": 2048,
     "mapreduce.map.java.opts": "-Xmx512m",
+    "mapreduce.task.io.sort.mb": 100,  # a cluster's own figure may not fit in that heap
     "mapreduce.reduce.memory.mb": 3072,
     "mapreduce.reduce.java.opts": "-Xmx1024m",
     # In any other locale, Java turns the letters of a path beyond ASCII into question marks.
@@ -96,8 +97,12 @@ class StreamingRunner(MRJobBinRunner):
         return ["sh", LAUNCHER, "report", *super()._script_args_for_step(*args, **kwargs)]
 
     def _upload_args(self) -> list[str]:
-        """Unlike its other paths, Hadoop reads these as URIs, with escapes."""
-        return [quote(argument, safe="/:,#") for argument in super()._upload_args()]
+        """Hadoop's -files loses a URI's escapes, then misses them. What it sets keeps them."""
+        plain, arguments = super()._upload_args(), []
+        for flag, uris in zip(plain[::2], plain[1::2], strict=True):
+            escaped = quote(uris, safe="/:,#")
+            arguments += [flag, uris] if escaped == uris else ["-D", f"tmp{flag[1:]}={escaped}"]
+        return arguments
 
     def _step_input_uris(self, step_num: int) -> list[str]:
         return [",".join(self._input_paths)]

@@ -1,6 +1,7 @@
 """A mapper or reducer that Hadoop Streaming started, on a node."""
 
 import binascii
+import io
 import json
 import os
 import tempfile
@@ -32,6 +33,7 @@ SIDE_FILES = "_side"
 _SIDE_KEY = f"{SIDE_FILES}\t".encode()
 
 _SECONDS_BETWEEN_STATUSES = 20  # Hadoop kills a task that is silent for 600
+_STRING = b"\7"  # its code among typed bytes
 _LARGEST_REREAD = 2**31
 
 
@@ -145,19 +147,20 @@ def separate_side_files(folder: Path) -> None:
         mixed.unlink()
 
 
-class _TypedBytes:
+class _TypedBytes(io.RawIOBase):
     """Hands Hadoop many lines as one record. Reading them as text, it would turn CR into LF."""
 
     def __init__(self, stream: BinaryIO) -> None:
-        self._stream = stream
+        self._stream, self._lines = stream, b""
 
-    def write(self, lines: bytes) -> None:
-        if lines != b"\n":  # Hadoop puts back the tab, and ends the record's last line
-            for text in lines.split(b"\t", 1):
-                self._stream.writelines([b"\7", len(text).to_bytes(4), text])
-
-    def flush(self) -> None:
-        self._stream.flush()
+    def write(self, data: Any) -> int:
+        self._lines += data
+        if self._lines.endswith(b"\n"):
+            key, value = self._lines[:-1].split(b"\t", 1)  # Hadoop puts both separators back
+            for text in (key, value):
+                self._stream.writelines([_STRING, len(text).to_bytes(4), text])
+            self._lines = b""
+        return len(data)
 
 
 def _property(name: str) -> str:

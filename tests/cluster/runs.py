@@ -1,6 +1,7 @@
 """Run the command against a cluster, and compare what it wrote with the local runner's result."""
 
 import atexit
+import signal
 import subprocess
 import sys
 import time
@@ -16,7 +17,14 @@ INSTALLED_PYTHON = ["--no-ship-dependencies", "--python-bin", sys.executable]
 
 def start(*arguments):
     command = [*COMMAND, *map(str, arguments)]
-    process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+    process = subprocess.Popen(
+        command,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        # A shell's background jobs inherit a deaf ear for Ctrl-C.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    )
     atexit.register(process.kill)  # if its test fails, it may wait for ever
     return process
 

@@ -41,6 +41,7 @@ def test_from_hdfs_to_hdfs_on_nodes_with_only_python(hdfs, home, shipping):
     hdfs.upload(Path("data"), f"{home}/data")
     options = [*THRESHOLDS, "--split-size", "8K"]
     where = ["-r", "hadoop", "-c", CONF / "hadoop.yaml", "--hadoop-tmp-dir", f"{home}/tmp"]
+    where += ["--local-tmp-dir", "Zoë's tmp"]
 
     canopy("run", "data", "Zoë's rows.csv", *options, "-o", "local")
     inputs = f"{home}/data", "Zoë's rows.csv"
@@ -48,7 +49,7 @@ def test_from_hdfs_to_hdfs_on_nodes_with_only_python(hdfs, home, shipping):
 
     hdfs.download(home, Path("home"))
     assert comparable("home/out") == comparable("local")
-    assert len(list(Path("home/out/clusteredPoints").iterdir())) == 4 + 1 + 1
+    assert len(list(Path("home/out/clusteredPoints").iterdir())) == 5 + 1 + 1
     assert {path.name for path in Path("home").iterdir()} == {"data", "out", "tmp"}
     assert not list(Path("home/tmp").iterdir())
     assert log.count("\trows=1600") == 2

@@ -110,7 +110,7 @@ def test_a_bad_row_comes_home_with_its_line(hdfs, home, rows, run_on_hadoop):
 
 def test_a_truncated_gz_is_no_shorter_result(hdfs, home, rows, run_on_hadoop):
     Path("cut.csv.gz").write_bytes(gzip.compress(table(blobs(3000)).encode())[:-2000])
-    printed = finish(run_on_hadoop(rows, "cut.csv.gz", *INSTALLED_PYTHON), 1)
+    printed = finish(run_on_hadoop(rows, "cut.csv.gz", *INSTALLED_PYTHON, attempts=2), 1)
     assert "cut.csv.gz is cut short or damaged" in printed
     assert hdfs.files(home) == []
 
