@@ -17,10 +17,10 @@ MOST_FRAGMENTS = 2500
 FRAGMENTS_A_GROUP = 4
 SMALL_STEPS = 7
 
-# Separations. Two halves of a Gaussian have 1.3, and many cells of an even spread 1.7 to 1.9.
+# Separations. Two halves of a Gaussian have 1.3, and many cells of an even spread up to 1.8.
 # Two Gaussians that are six standard deviations apart have 3.
 CLEAR = 2.3
-FAINT = 1.9
+FAINT = 1.8
 
 
 class Grouping(NamedTuple):
@@ -86,7 +86,8 @@ def _merging(partition: Partition, merger: Merger, grain: float) -> Iterator[Gro
         separations, real = partition.separations(grain), ~_is_noise(partition)
         size, usual_count = int(real.sum()), median(partition.counts[real])
         # The fewer the pieces of one mass, the more of its tails each holds, and the more luck.
-        of_one_mass = FAINT - 0.7 / size + luck / usual_count * min(math.sqrt(10 / size), 1)
+        margin = (0.1 + luck / usual_count) * min(math.sqrt(10 / size), 1)
+        of_one_mass = FAINT - 0.7 / size + margin
         has_gaps = median(separations.min(axis=1)[real]) >= of_one_mass
         yield Grouping(partition.labels, real, partition.silhouette(grain), has_gaps)
 
@@ -103,7 +104,8 @@ def _is_noise(partition: Partition) -> Bools:
     counts, variances, rows = partition.counts, partition.variances, len(partition.labels)
     usual_count = median(counts[partition.labels])
     tiny = counts < min(max(min(3, rows / 10), usual_count / 300), usual_count)
-    wide = variances > 6 * median(variances[partition.labels])
+    usual_variance = median(variances[partition.labels])
+    wide = variances > usual_variance * np.where(counts < usual_count / 10, 2, 6)
     touching = variances > partition.squared_gaps[:, 0] / 10
     noise: Bools = tiny | (wide & touching & (counts < rows / 50))
     return noise
