@@ -1,5 +1,8 @@
 """The canopy pass."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import numpy as np
 
 from canopy.clusters import Clusters
@@ -8,6 +11,7 @@ from canopy.measures import Measure
 from canopy.neighbours import Neighbours, Pairs
 from canopy.points import Ints, Points, slices, square_roots, stack, take, values_per_row
 from canopy.sums import Sums
+from canopy.threads import ONE_THREAD, Threads
 
 # Up to this many points, founders are picked by comparing every pair.
 FEW_POINTS = 128
@@ -41,7 +45,17 @@ class CanopyClusterer:
         self.founders: Points = None
         self.points: Ints = np.zeros(0, np.intp)  # how many stand behind each canopy
         self._max_canopies, self._radii, self._classic = max_canopies, radii, classic
+        self._threads = ONE_THREAD
         self._old: Neighbours | None = None
+
+    @contextmanager
+    def using(self, threads: Threads) -> Iterator[None]:
+        """Meanwhile, share out the search among earlier founders, which is most of the work."""
+        self._threads, self._old = threads, None
+        try:
+            yield
+        finally:
+            self._threads, self._old = ONE_THREAD, None
 
     def add(self, points: Points, weights: Ints | None = None) -> None:
         """`weights` says how many points each row stands for. It doesn't move the centres."""
@@ -70,7 +84,7 @@ class CanopyClusterer:
             self._observe(points, weights, pairs.rows, pairs.columns)
 
         if self.size:
-            self._old = self._old or Neighbours(self.measure, self.founders)
+            self._old = self._old or self._threads.neighbours(self.measure, self.founders)
             for pairs in self._old.within(points, self.t1):
                 join(pairs)
 

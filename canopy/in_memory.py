@@ -6,26 +6,9 @@ from canopy.centroids import centroid_batches, joined, reducer_thresholds
 from canopy.clusterer import CanopyClusterer
 from canopy.measures import Measure
 from canopy.options import ClusteringOptions
-from canopy.points import Ints, Points
+from canopy.points import Points
 from canopy.sample import shuffled
-from canopy.threads import ONE_THREAD, ThreadedNeighbours, Threads
-
-
-class ThreadedClusterer(CanopyClusterer):
-    """The same pass. Its search among the earlier founders, which is most of it, is shared out."""
-
-    def add_with(self, threads: Threads, points: Points) -> None:
-        self._threads = threads
-        try:
-            self.add(points)
-        finally:  # what is left can be pickled
-            self._old = None
-            del self._threads
-
-    def _add_block(self, points: Points, weights: Ints | None) -> None:
-        if self.size and not self._old and self._threads is not ONE_THREAD:
-            self._old = ThreadedNeighbours(self.measure, self.founders, self._threads)
-        super()._add_block(points, weights)
+from canopy.threads import ONE_THREAD, Threads
 
 
 class CanopyBuilder:
@@ -35,7 +18,7 @@ class CanopyBuilder:
         assert options.t1 is not None
         assert options.t2 is not None
         self._options, self._radii = options, radii
-        self._first = ThreadedClusterer(
+        self._first = CanopyClusterer(
             measure,
             options.t1,
             options.t2,
@@ -46,8 +29,9 @@ class CanopyBuilder:
 
     def add(self, points: Points, threads: Threads = ONE_THREAD) -> None:
         classic = self._options.method == "classic"
-        for block in shuffled(points, self._options.seed) if classic else [points]:
-            self._first.add_with(threads, block)
+        with self._first.using(threads):
+            for block in shuffled(points, self._options.seed) if classic else [points]:
+                self._first.add(block)
 
     def last_pass(self) -> CanopyClusterer:
         """The pass that holds the canopies of the points so far."""

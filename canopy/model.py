@@ -35,6 +35,13 @@ class Policy:
         assert self.t2 is not None
         return self.t1, self.t2
 
+    def notable_thresholds(self) -> dict[str, float]:
+        """Those that are known, less T3 and T4 where they are just T1 and T2."""
+        thresholds = {"t1": self.t1, "t2": self.t2}
+        if (self.t3, self.t4) != (self.t1, self.t2):
+            thresholds |= {"t3": self.t3, "t4": self.t4}
+        return {name: value for name, value in thresholds.items() if value is not None}
+
     def prepare(self, points: Points) -> Points:
         """From input rows to the space in which distances are taken."""
         return self.distance_measure().prepare(self.scaled(points))

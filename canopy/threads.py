@@ -24,6 +24,11 @@ class Threads:
     def __init__(self, pool: ThreadPoolExecutor | None = None, count: int = 1) -> None:
         self._pool, self._count = pool, count
 
+    def neighbours(self, measure: Measure, centers: Points) -> Neighbours:
+        if self._pool:
+            return ThreadedNeighbours(measure, centers, self)
+        return Neighbours(measure, centers)
+
     def over_rows(
         self, work: Callable[[slice], Result], rows: int, step: int = 0
     ) -> Iterator[Result]:

@@ -11,6 +11,7 @@ from canopy.options import LARGEST_DISTANCE, ClusteringOptions
 from canopy.points import Points
 from canopy.sketch import MOST_VALUES
 from canopy.study import Study
+from canopy.terminal_text import in_full
 from canopy.trial import Trial
 
 MOST_ROWS = 24_000
@@ -18,6 +19,11 @@ FEWEST_ROWS = 256
 # An agreement that ends the search, and a loss of it that ends the search in one direction.
 PERFECT = 0.99
 FALLING = 0.04
+
+SWEEP_HEADINGS = (
+    *("T1", "T2", "canopies", "overlap"),
+    *("agreement", "silhouette", "AIC", "BIC", "CV error"),
+)
 
 AnyOptions = TypeVar("AnyOptions", bound=ClusteringOptions)
 
@@ -42,6 +48,12 @@ class SweepRow(NamedTuple):
     bic: float
     error: float
     picked: bool
+
+    def cells(self) -> list[str]:
+        """Under SWEEP_HEADINGS."""
+        cells = [in_full(self.t1), in_full(self.t2), f"{self.canopies:,}", f"{self.overlap:.2f}"]
+        cells += [f"{self.agreement:.3f}", f"{self.silhouette:.3f}"]
+        return [*cells, f"{self.aic:,.0f}", f"{self.bic:,.0f}", f"{self.error:#.3g}"]
 
 
 def sample_size(values_per_row: int, options: ClusteringOptions) -> int:

@@ -24,6 +24,7 @@ from canopy.points import Points, stack
 from canopy.sample import Sample, merge_samples, shuffled
 from canopy.scaling import ColumnSummary, fit_scaling
 from canopy.sums import PartialSums
+from canopy.threads import threads
 from jobs.canopy_job import CanopyJob
 from jobs.classification_job import ClusterClassificationJob
 from jobs.kmeans_job import MOVED, KMeansJob
@@ -241,10 +242,11 @@ class Pipeline:
             classic=classic,
         )
         done = 0
-        for points in shuffled(stack(list(blocks)), options.seed) if classic else blocks:
-            canopies.add(points)
-            done += points.shape[0]
-            self.site.progress.advance(done / rows, f"{canopies.size:,} canopies")
+        with threads(self.site.cores()) as pool, canopies.using(pool):
+            for points in shuffled(stack(list(blocks)), options.seed) if classic else blocks:
+                canopies.add(points)
+                done += points.shape[0]
+                self.site.progress.advance(done / rows, f"{canopies.size:,} canopies")
         return surviving_clusters(canopies, options)
 
     def _settings(self) -> Settings:

@@ -16,6 +16,7 @@ from canopy.report.scatter import choose_colours, scatter_section
 from canopy.report.sizes import sizes_section
 from canopy.report.subject import Subject
 from canopy.report.sweep import sweep_section
+from canopy.terminal_text import in_full
 
 
 def report_page(
@@ -66,11 +67,10 @@ def _settings_section(subject: Subject) -> Html:
     settings = {
         "Measure": policy.measure + exponent,
         "Scaling": policy.scaling.method if policy.scaling else "",
-        "T1": _in_full(policy.t1),
-        "T2": _in_full(policy.t2),
     }
-    if (policy.t3, policy.t4) != (policy.t1, policy.t2):
-        settings |= {"T3": _in_full(policy.t3), "T4": _in_full(policy.t4)}
+    settings |= {
+        name.upper(): in_full(value) for name, value in policy.notable_thresholds().items()
+    }
     if policy.t2 is None:
         settings["T1, T2"] = "Mahout doesn't record them"
     if policy.kmeans_rounds:
@@ -93,8 +93,3 @@ def _settings_section(subject: Subject) -> Html:
         }
     entries = (tag("div", tag("dt", k), tag("dd", text)) for k, text in settings.items() if text)
     return tag("section", tag("h2", "Settings"), tag("dl", *entries), id="settings")
-
-
-def _in_full(threshold: float | None) -> str:
-    """So that passing it back gives the same result."""
-    return "" if threshold is None else str(threshold).removesuffix(".0")

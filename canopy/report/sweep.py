@@ -4,12 +4,11 @@ from canopy.options import ClusteringOptions
 from canopy.report.chart import Axis, Chart, dot, line, linear_axis, log_axis, stretched
 from canopy.report.markup import Html, counted, number, section, tag
 from canopy.report.subject import Subject
-from canopy.thresholds import SweepRow, sweep
+from canopy.thresholds import SWEEP_HEADINGS, SweepRow, sweep
 
 # With fewer sampled rows than this for each cluster, the sample can't tell them all.
 ROWS_TO_SEE_A_CLUSTER = 10
 TITLE = "Other thresholds"
-HEADINGS = ["T1", "T2", "canopies", "overlap", "agreement", "silhouette", "AIC", "BIC", "CV error"]
 
 
 def sweep_section(subject: Subject) -> Html:
@@ -67,10 +66,8 @@ def _charts(rows: list[SweepRow], pick: SweepRow) -> Html:
 
 
 def _table(rows: list[SweepRow], mark: str) -> Html:
-    lines = [tag("tr.quiet", *(tag("th", name) for name in ["", *HEADINGS]))]
+    lines = [tag("tr.quiet", *(tag("th", name) for name in ["", *SWEEP_HEADINGS]))]
     for row in rows:
-        cells = [mark * row.picked, number(row.t1), number(row.t2), f"{row.canopies:,}"]
-        cells += [f"{row.overlap:.2f}", f"{row.agreement:.3f}", f"{row.silhouette:.3f}"]
-        cells += [f"{row.aic:,.0f}", f"{row.bic:,.0f}", number(row.error, 3)]
+        cells = [mark * row.picked, *row.cells()]
         lines.append(tag("tr" + ".picked" * row.picked, *(tag("td", cell) for cell in cells)))
     return tag("div.scrolls", tag("table", *lines))

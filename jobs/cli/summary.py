@@ -7,7 +7,7 @@ import numpy as np
 from canopy.formats.listings import brief_vector
 from canopy.formats.result_files import POINTS, Summary, final_clusters
 from canopy.model import Model
-from canopy.terminal_text import printable
+from canopy.terminal_text import in_full, printable
 from jobs.driver import Result
 
 LARGEST_SHOWN = 5
@@ -41,15 +41,7 @@ def _rows(summary: Summary) -> str:
 
 def _thresholds(model: Model, summary: Summary) -> str:
     policy = model.policy
-    thresholds = {"t1": policy.t1, "t2": policy.t2}
-    if (policy.t3, policy.t4) != (policy.t1, policy.t2):
-        thresholds |= {"t3": policy.t3, "t4": policy.t4}
-    # In full, so that passing them back gives the same result.
-    words = [
-        f"--{name} {str(value).removesuffix('.0')}"
-        for name, value in thresholds.items()
-        if value is not None
-    ]
+    words = [f"--{name} {in_full(value)}" for name, value in policy.notable_thresholds().items()]
     words.append(f"--measure {policy.measure}")
     if policy.measure == "minkowski":
         words.append(f"--exponent {policy.exponent:g}")

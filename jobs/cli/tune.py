@@ -6,14 +6,13 @@ from typing import TYPE_CHECKING
 
 from canopy.formats.options import InputOptions
 from canopy.options import CanopyOptions, ChoiceOptions, SpaceOptions
+from canopy.terminal_text import in_full
 from jobs.cli.parsing import CommandParser
 from jobs.cluster_options import ClusterOptions
 from jobs.options import JobOptions, Options, add_options, options_from
 
 if TYPE_CHECKING:
     from canopy.thresholds import SweepRow
-
-HEADINGS = ("T1", "T2", "canopies", "overlap", "agreement", "silhouette", "AIC", "BIC", "CV error")
 
 
 def main(argv: list[str]) -> None:
@@ -51,21 +50,9 @@ def main(argv: list[str]) -> None:
 
 
 def _table(rows: list["SweepRow"]) -> str:
-    lines = [("", *HEADINGS)] + [
-        (
-            "*" * row.picked,
-            _exact(row.t1),
-            _exact(row.t2),
-            f"{row.canopies:,}",
-            f"{row.overlap:.2f}",
-            f"{row.agreement:.3f}",
-            f"{row.silhouette:.3f}",
-            f"{row.aic:,.0f}",
-            f"{row.bic:,.0f}",
-            f"{row.error:#.3g}",
-        )
-        for row in rows
-    ]
+    from canopy.thresholds import SWEEP_HEADINGS
+
+    lines = [["", *SWEEP_HEADINGS], *(["*" * row.picked, *row.cells()] for row in rows)]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     return "\n".join("  ".join(map(str.rjust, line, widths)) for line in lines)
 
@@ -74,8 +61,4 @@ def _pick(rows: list["SweepRow"], options: Options) -> str:
     row = next(row for row in rows if row.picked)
     is_chosen = options.t1 is None and options.t2 is None
     source = f"Picked by --criterion {options.criterion}" if is_chosen else "From your options"
-    return f"{source}:\n  --t1 {_exact(row.t1)} --t2 {_exact(row.t2)}"
-
-
-def _exact(threshold: float) -> str:
-    return str(threshold).removesuffix(".0")
+    return f"{source}:\n  --t1 {in_full(row.t1)} --t2 {in_full(row.t2)}"

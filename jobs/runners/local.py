@@ -4,7 +4,6 @@ mrjob's own simulation copies the input line by line, cuts it by the number of c
 a new Python for each task. Here tasks read their splits in place, in forked workers.
 """
 
-import os
 from collections.abc import Callable, Iterator
 from functools import cached_property
 from pathlib import Path
@@ -15,7 +14,6 @@ from threadpoolctl import threadpool_limits
 
 from canopy.formats.blocks import Block
 from canopy.model import Model
-from canopy.options import require_at_least
 from jobs.runners.site import Site
 from jobs.runners.split_reader import SplitReader
 from jobs.runners.storage import is_uri
@@ -51,13 +49,6 @@ class LocalSite(Site):
         elif is_uri(keep_in):
             self.storage(keep_in).upload(parts, keep_in)
         return results
-
-    def cores(self) -> int:
-        given = self.configuration.get("num_cores")
-        require_at_least("--num-cores", given, 1)
-        if hasattr(os, "sched_getaffinity"):
-            return given or len(os.sched_getaffinity(0))
-        return given or os.cpu_count() or 1
 
     def _run_mappers(self, task: "LocalTask") -> None:
         splits = task.settings.splits

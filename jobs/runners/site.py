@@ -7,7 +7,7 @@ import tempfile
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from contextlib import ExitStack
-from functools import partial
+from functools import cached_property, partial
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, BinaryIO, Self
@@ -17,6 +17,7 @@ from mrjob.conf import combine_cmds, combine_dicts, load_opts_from_mrjob_confs
 from canopy.errors import CanopyError, UsageError
 from canopy.formats.blocks import InputFile
 from canopy.model import Model
+from canopy.options import require_at_least
 from jobs.options import Options
 from jobs.progress import Progress
 from jobs.runners.split_reader import SplitReader
@@ -85,12 +86,24 @@ class Site(ABC):
             from jobs.runners.s3 import default_s3
 
             return default_s3()
+        return self._hdfs
+
+    @cached_property
+    def _hdfs(self) -> Storage:
         from mrjob.fs.hadoop import HadoopFilesystem
 
         from jobs.runners.hdfs import HdfsStorage
 
         named = combine_cmds(self.configuration.get("hadoop_bin"))
         return HdfsStorage([*HadoopFilesystem(named or None).get_hadoop_bin(), "fs"])
+
+    def cores(self) -> int:
+        """How many of this machine's to use."""
+        given = self.configuration.get("num_cores")
+        require_at_least("--num-cores", given, 1)
+        if hasattr(os, "sched_getaffinity"):
+            return given or len(os.sched_getaffinity(0))
+        return given or os.cpu_count() or 1
 
     def new_folder(self) -> Path:
         return Path(tempfile.mkdtemp(dir=self.scratch))
