@@ -45,6 +45,7 @@ def step_options(
         # Splits are max(minsize, min(total / maps, block size)) long.
         "mapreduce.input.fileinputformat.split.minsize": split_size,
         "mapreduce.job.maps": 10**6,
+        "fs.local.block.size": split_size,  # standalone Hadoop takes `maps` to be 1
     }
     if "reducer" in step:
         fixed["mapreduce.job.reduces"] = 1

@@ -139,3 +139,31 @@ def test_utf_16_with_mrjobs_own_options():
     arguments = ["rows.csv", "--encoding", "utf-16", *THRESHOLDS, "--split-size", "1K"]
     check_same_as_local("run", *arguments, python=[*INSTALLED_PYTHON, *setup])
     assert len(points_in("hadoop")) == 100
+
+
+def test_more_names_than_fit_on_a_command_line(hdfs, home):
+    deep = Path("data", *["x" * 250] * 8)
+    deep.mkdir(parents=True)
+    for name, text in {
+        "a": table(blobs(50)),
+        "b": table(blobs(60)),
+        "empty": "",
+        "_c": "?",
+    }.items():
+        (deep / name).write_text(text)
+    hdfs.upload(Path("data"), home)
+
+    canopy("build", "data", *THRESHOLDS, "-o", "local")
+    where = ["-o", "hadoop", "-r", "hadoop", "--no-conf", *INSTALLED_PYTHON]
+    finish(start("build", home, *THRESHOLDS, *where))
+    assert comparable("hadoop") == comparable("local")
+
+
+def test_standalone_hadoop(tmp_path, monkeypatch):
+    Path("etc").mkdir()
+    Path("etc/core-site.xml").write_text("<configuration/>")
+    monkeypatch.setenv("HADOOP_CONF_DIR", str(tmp_path / "etc"))
+    Path("rows.csv").write_text(table(blobs(100)))
+    scratch = ["--hadoop-tmp-dir", f"file://{tmp_path}/scratch"]
+    options = [*THRESHOLDS, "--split-size", "2K"]
+    check_same_as_local("run", "rows.csv", *options, python=[*INSTALLED_PYTHON, *scratch])
