@@ -23,7 +23,7 @@ from canopy.points import (
 )
 from canopy.vectors import Vectors
 
-VALUES_IN_CACHE = 2**15
+VALUES_IN_CACHE = 2**16
 # More than the rounding error of a cosine or Tanimoto distance.
 ANGLE_ROUNDING = 1e-12
 # A smaller sum of powers has lost terms to underflow.
@@ -75,7 +75,7 @@ class Measure(ABC):
 
     def _pairs_at_once(self, a: Vectors, b: Vectors) -> int:
         if is_sparse(a.points):  # SciPy's calls cost more, so they get more to do
-            return 16 * VALUES_IN_CACHE // (values_per_row(a.points) + values_per_row(b.points))
+            return 8 * VALUES_IN_CACHE // (values_per_row(a.points) + values_per_row(b.points))
         return VALUES_IN_CACHE // int(a.points.shape[1])
 
 

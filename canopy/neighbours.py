@@ -12,6 +12,7 @@ from canopy.points import Bools, Floats, Ints, Points, is_sparse, slices, take, 
 from canopy.screens import PAIRS_AT_ONCE, GridScreen, positions
 from canopy.vectors import Vectors
 
+SCORES_AT_ONCE = 2**20
 # A grid costs about as much a point as a product with this many centres.
 GRID_CENTERS = 256
 GRID_POINTS = 1024
@@ -77,9 +78,8 @@ class Neighbours:
         return nearest, distances
 
     def _parts(self, points: Points) -> Iterator[slice]:
-        cells = PAIRS_AT_ONCE * (8 if is_sparse(points) else 1)
-        step = max(cells // (self._centers.count + values_per_row(points)), 128)
-        return slices(points.shape[0], min(step, 16 * PAIRS_AT_ONCE // self._centers.count))
+        step = max(SCORES_AT_ONCE // (self._centers.count + 4 * values_per_row(points)), 128)
+        return slices(points.shape[0], min(step, 4 * SCORES_AT_ONCE // self._centers.count))
 
     def _screened(self, points: Vectors, radius: float | None) -> tuple[Pairs, Any]:
         """At least the pairs within `radius`.

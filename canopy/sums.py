@@ -48,7 +48,7 @@ class Sums(ABC):
 
     def add(self, points: Points, rows: Ints, groups: Ints, weights: Ints | None = None) -> None:
         """Count points[rows[i]] into groups[i], weights[i] times over."""
-        values_at_once = 2**20 if is_sparse(points) else 2**15
+        values_at_once = 2**20 if is_sparse(points) else 2**16
         for part in slices(len(rows), values_at_once // values_per_row(points)):
             times = None if weights is None else weights[part]
             self._add(points, rows[part], groups[part], times)

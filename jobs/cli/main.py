@@ -1,5 +1,6 @@
 """The `canopy` command. Each subcommand's module is loaded only when it is named."""
 
+import gc
 import os
 import sys
 from argparse import ArgumentParser, RawDescriptionHelpFormatter
@@ -33,6 +34,7 @@ examples:
 def main(argv: list[str] | None = None) -> None:
     # We run a process on each core. BLAS threads would only slow the start.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    gc.set_threshold(100_000)  # or it would sweep again and again while modules load
     argv = sys.argv[1:] if argv is None else argv
     command = argv[0] if argv and argv[0] in COMMANDS else _parser().parse_args(argv).command
     module, _, function = COMMANDS[command][0].partition(":")
