@@ -22,7 +22,8 @@ POINTS, LABELS = mixture(3, 6, rows=40)
 
 
 @parametrize_with_checks([CanopyClustering(), CanopyClustering(3, 2, kmeans=True)])
-def test_scikit_learns_checks(estimator, check):
+def test_scikit_learns_checks(estimator, check, monkeypatch):
+    monkeypatch.setenv("SCIPY_ARRAY_API", "1")  # or that check skips itself
     check(estimator)
 
 
