@@ -76,13 +76,19 @@ def test_the_users_cluster_is_never_ended(aws, monkeypatch, status):
         cancelled.extend(request._get_param("StepIds"))
         return "{}"
 
+    def add_steps(request, answer=Emr.add_job_flow_steps):
+        if status == 130:  # at the worst moment: before the driver has the step's id
+            process.send_signal(signal.SIGINT)
+        return answer(request)
+
+    monkeypatch.setattr(Emr, "add_job_flow_steps", add_steps)
     monkeypatch.setattr(Emr, "cancel_steps", cancel_steps, raising=False)
     reckless = ["--emr-action-on-failure", "TERMINATE_CLUSTER", "--cleanup-on-failure", "ALL"]
-    process, step = start_job(aws, "--cluster-id", aws.start_cluster(), *reckless)
+    theirs = ["--cluster-id", aws.start_cluster(), "--cloud-tmp-dir", aws.home]
+    process = start(*RUN, *EMR, "-o", "out", *theirs, *reckless)
+    step = wait_for(aws.waiting_step, process)
     if status == 1:
         step.state = "FAILED"
-    else:
-        process.send_signal(signal.SIGINT)
     finish(process, status)
 
     assert step.action_on_failure == "CONTINUE"

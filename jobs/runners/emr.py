@@ -4,10 +4,12 @@ import json
 import os
 import posixpath
 import re
+import signal
 import sys
+import threading
 import time
-from collections.abc import Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import cached_property
 from typing import Any
 
@@ -86,7 +88,7 @@ class EmrRunner(StreamingRunner, EMRJobRunner):
 
 class EmrSite(ClusterSite):
     alias = "emr"
-    _launch: Future[str] | None = None  # of a cluster that is ours to end
+    _started: str | None = None  # the id of a cluster that is ours to end
 
     @cached_property
     def runner(self) -> EmrRunner:
@@ -131,11 +133,15 @@ class EmrSite(ClusterSite):
             step = runner.step()
             runner._upload_local_files()
             cluster = self.runner._opts["cluster_id"] or self._own_cluster()
-            (step_id,) = self._emr.add_job_flow_steps(JobFlowId=cluster, Steps=[step])["StepIds"]
+            step_id = None
             try:
+                with _uninterrupted():
+                    added = self._emr.add_job_flow_steps(JobFlowId=cluster, Steps=[step])
+                    (step_id,) = added["StepIds"]
                 status = self._wait(cluster, step_id)
             except BaseException:
-                self._stop(cluster, step_id)
+                if step_id:
+                    self._stop(cluster, step_id)
                 raise
             if status["State"] != "COMPLETED":
                 raise JobFailed(self._account(cluster, step_id, status))
@@ -193,28 +199,26 @@ class EmrSite(ClusterSite):
         return self.new_runner(cloud_log_dir=logs, label=self.configuration.get("label", "canopy"))
 
     def _own_cluster(self) -> str:
-        if not self._launch:
-            launcher, emr = self._launcher(), self._emr
+        if not self._started:
+            launcher = self._launcher()
             request = launcher.cluster_request()
             launcher._upload_local_files()
             self.exit_stack.callback(self._end_cluster)
-            # Ctrl-C doesn't reach another thread, so it can't cost us the new cluster's id.
-            with ThreadPoolExecutor(1) as thread:
-                self._launch = thread.submit(lambda: emr.run_job_flow(**request)["JobFlowId"])
-            self.progress.note(f"Started the cluster {self._launch.result()} in {self._region}")
-        return self._launch.result()
+            with _uninterrupted():
+                self._started = str(self._emr.run_job_flow(**request)["JobFlowId"])
+            self.progress.note(f"Started the cluster {self._started} in {self._region}")
+        return self._started
 
     def _end_cluster(self) -> None:
-        if not self._launch or self._launch.exception():
+        if not (cluster := self._started):
             return
-        cluster = self._launch.result()
         try:
             with aws_errors(f"could not end the cluster {cluster}, which costs money"):
                 self._emr.terminate_job_flows(JobFlowIds=[cluster])
         except CanopyError as error:
             print(f"canopy: {error}", file=sys.stderr)  # even with -q
         else:
-            self._launch = None
+            self._started = None
             self.progress.note(f"Ended the cluster {cluster}")
 
     def _wait(self, cluster: str, step_id: str) -> Any:
@@ -227,7 +231,7 @@ class EmrSite(ClusterSite):
 
     def _stop(self, cluster: str, step_id: str) -> None:
         """Before the folders that the step writes to are cleared."""
-        if self._launch:
+        if self._started:
             self._end_cluster()
             return
         try:
@@ -245,6 +249,22 @@ class EmrSite(ClusterSite):
         if cluster.get("LogUri"):
             lines.append(f"Within minutes, its logs will be in {cluster['LogUri']}{cluster_id}/")
         return "\n".join(filter(None, lines))
+
+
+@contextmanager
+def _uninterrupted() -> Iterator[None]:
+    """Ctrl-C has to wait for EMR's answer, which names what we must then stop."""
+    in_main = threading.current_thread() is threading.main_thread()
+    kinds = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP) if in_main else ()
+    caught: list[int] = []
+    handlers = {kind: signal.signal(kind, lambda kind, _: caught.append(kind)) for kind in kinds}
+    try:
+        yield
+    finally:
+        for kind, handler in handlers.items():
+            signal.signal(kind, handler)
+        if caught:
+            signal.raise_signal(caught[0])
 
 
 def _check_options(options: dict[str, Any]) -> None:
