@@ -1,7 +1,6 @@
 """Output appears whole or not at all, and replaces nothing but an earlier result."""
 
 import os
-import posixpath
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -40,19 +39,18 @@ def staged_output(
             raise CanopyError(f"the output {target} exists: name another, or add --overwrite")
         _check_replaceable(storage, path, protected)
 
-    parent, name = posixpath.split(path)
+    parent, _, name = path.rpartition("/")
     if not name or (is_uri(path) and not is_uri(parent)):
         raise CanopyError(f"the output must be a folder below {target}")
     unique = os.urandom(4).hex()
-    staging = posixpath.join(parent, f".{name}.partial-{unique}")
+    staging = f"{parent}/.{name}.partial-{unique}"
     folder = site.new_folder() if is_uri(path) else Path(staging)
     folder.mkdir(parents=True, exist_ok=True)
     try:
         yield StagedOutput(folder, staging)
         (folder / SUCCESS).touch()
         if is_uri(path):
-            for entry in folder.iterdir():
-                storage.upload(entry, f"{staging}/{entry.name}")
+            storage.upload(folder, staging)
         if replacing:
             _check_replaceable(storage, path, protected)  # the run may have taken hours
             _replace(storage, staging, path, f"{path}.replaced-{unique}")

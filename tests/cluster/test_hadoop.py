@@ -167,3 +167,12 @@ def test_standalone_hadoop(tmp_path, monkeypatch):
     scratch = ["--hadoop-tmp-dir", f"file://{tmp_path}/scratch"]
     options = [*THRESHOLDS, "--split-size", "2K"]
     check_same_as_local("run", "rows.csv", *options, python=[*INSTALLED_PYTHON, *scratch])
+
+
+def test_output_at_the_top_of_hdfs(hdfs):
+    Path("rows.csv").write_text(table(blobs(50)))
+    canopy("run", "rows.csv", *THRESHOLDS, "-o", "hdfs:///top-level")
+    canopy("run", "rows.csv", *THRESHOLDS, "-o", "local")
+    hdfs.download("hdfs:///top-level", Path("top-level"))
+    hdfs.remove("hdfs:///top-level")
+    assert comparable("top-level") == comparable("local")
