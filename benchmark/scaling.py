@@ -63,10 +63,11 @@ def small_jobs(bench: Bench) -> None:
         ("`run --help`", bench.median(lambda: bench.time(CANOPY, "run", "--help")), 1),
     ):
         row(name, run, "`import numpy`", numpy, *bench.at_most(run.seconds / numpy.seconds, target))
-    rows = 2000 * max(int(100 * bench.scale), 1)
-    many, two = (bench.run(bench.workload("table", rows, parts)) for parts in (2000, 2))
-    name = f"{rows:,} rows in 2,000 files"
-    row(name, many, "two files", two, *bench.at_most(many.seconds / two.seconds, 3))
+    for rows_in_a_file in 100, 500:
+        rows = 2000 * max(int(rows_in_a_file * bench.scale), 1)
+        many, two = (bench.run(bench.workload("table", rows, parts)) for parts in (2000, 2))
+        name = f"{rows:,} rows in 2,000 files"
+        row(name, many, "two files", two, *bench.at_most(many.seconds / two.seconds, 3))
 
 
 def one_file(bench: Bench) -> None:

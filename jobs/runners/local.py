@@ -62,6 +62,8 @@ class LocalSite(Site):
 
         workers = min(self.cores(), len(splits))
         if workers > 1 and sum(split.length for split in splits) > SMALL_INPUT:
+            if task.settings.layout.sparse:
+                import scipy.sparse  # noqa: F401  (once, and not in every worker)
             with threadpool_limits(1):
                 run_in_workers(task.run_mapper, len(splits), workers, self.scratch, show_progress)
         else:
