@@ -64,7 +64,7 @@ def read_assignments(folder: Path, summary: Summary) -> Iterator[Assigned]:
         for part in sorted(parts, key=_first_row):
             for batch in pyarrow.csv.open_csv(
                 part,
-                pyarrow.csv.ReadOptions(column_names=names, block_size=2**22),
+                pyarrow.csv.ReadOptions(column_names=names, block_size=2**25),  # holds any line
                 pyarrow.csv.ParseOptions(delimiter="\t", newlines_in_values=summary.has_ids),
                 pyarrow.csv.ConvertOptions(column_types=COLUMNS, null_values=[]),
             ):

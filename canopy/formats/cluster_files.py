@@ -7,19 +7,25 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.json
 
 from canopy.clusters import Clusters
 from canopy.errors import CanopyError
-from canopy.formats.arrow import to_numpy
-from canopy.formats.number_text import number_lists
+from canopy.formats.number_text import number_lists, parse_number_lists
 from canopy.model import Model, Policy
-from canopy.points import SPARSE_WIDTH, Points, is_sparse, slices, sparse_rows, values_per_row
+from canopy.points import (
+    SPARSE_WIDTH,
+    Floats,
+    Points,
+    is_sparse,
+    slices,
+    sparse_rows,
+    values_per_row,
+)
 from canopy.scaling import Scaling
 
 FORMAT_VERSION = 1
 POLICY = "_policy"
+COUNTS, VECTORS = ("id", "observations", "points"), ("center", "radius")
 
 
 def cluster_lines(clusters: Clusters) -> Iterator[bytes]:
@@ -67,7 +73,7 @@ def read_model(folder: Path, name: str | None = None) -> Model:
         return _read_model(folder)
     except CanopyError:
         raise
-    except (OSError, ValueError, KeyError, TypeError, AttributeError, pa.ArrowException) as error:
+    except (OSError, ValueError, LookupError, TypeError, AttributeError, OverflowError) as error:
         raise CanopyError(f"the model in {name or folder} is damaged: {error}") from error
 
 
@@ -83,25 +89,24 @@ def _read_model(folder: Path) -> Model:
     policy.distance_measure()
 
     text = b"".join(part.read_bytes() for part in sorted(folder.glob("part-*")))
-    table: Any = _parse(text, policy.sparse) if text else []
-    if len(table) != expected or not expected:
-        raise ValueError(f"it should hold {expected} clusters, but its parts hold {len(table)}")
-    ids, observations, points, centers, radii = (c.combine_chunks() for c in table.columns)
-    vectors = _from_json(centers, policy), _from_json(radii, policy)
-    return Model(Clusters(_whole(ids), _whole(observations), _whole(points), *vectors), policy)
+    lines, numbers = _parse(text)
+    if len(lines) != expected or not expected:
+        raise ValueError(f"it should hold {expected} clusters, but its parts hold {len(lines)}")
+    counts = (np.array([line[key] for line in lines], np.intp) for key in COUNTS)
+    vectors = (_from_json([line[key] for line in lines], numbers, policy) for key in VECTORS)
+    return Model(Clusters._make([*counts, *vectors]), policy)
 
 
-def _parse(text: bytes, sparse: bool) -> Any:
-    values = pa.list_(pa.float64())
-    vector = pa.struct({"indices": pa.list_(pa.int32()), "values": values}) if sparse else values
-    counts = dict.fromkeys(["id", "observations", "points"], pa.int64())
-    schema = pa.schema(counts | {"center": vector, "radius": vector})
-    longest_line = max(map(len, text.splitlines()))
-    return pyarrow.json.read_json(
-        pa.BufferReader(text),
-        pyarrow.json.ReadOptions(block_size=max(2 * longest_line, 2**20)),
-        pyarrow.json.ParseOptions(explicit_schema=schema, unexpected_field_behavior="error"),
-    )
+def _parse(text: bytes) -> tuple[list[Any], list[Floats]]:
+    """The lines, with each list replaced by its position among the lists; and those lists.
+
+    Python's JSON parser is slow on numbers, and pyarrow's refuses a line of over a megabyte.
+    """
+    head, *pieces = text.split(b"[")
+    halves = [piece.split(b"]") for piece in pieces]
+    lists, rests = [numbers for numbers, _ in halves], [rest for _, rest in halves]
+    skeleton = head + b"".join(b"%d%b" % numbered for numbered in enumerate(rests))
+    return json.loads(b"[%b]" % b",".join(skeleton.splitlines())), parse_number_lists(lists)
 
 
 def _as_json(vectors: Points) -> list[bytes]:
@@ -112,23 +117,18 @@ def _as_json(vectors: Points) -> list[bytes]:
     return [b"[%b]" % values for values in number_lists(vectors.ravel(), starts)]
 
 
-def _from_json(vectors: Any, policy: Policy) -> Points:
-    if policy.sparse:
-        indices, values = vectors.field("indices"), vectors.field("values")
-        if not indices.offsets.equals(values.offsets):
-            raise ValueError("a vector has more indices than values, or fewer")
-        starts = _whole(values.offsets)
-        rows = sparse_rows(_whole(values.values), _whole(indices.values), starts, SPARSE_WIDTH)
-        rows.check_format()
-        if not rows.has_canonical_format:
-            raise ValueError("a vector's indices are out of order")
-        return rows
-    if np.any(np.diff(_whole(vectors.offsets)) != policy.dimensions):
-        raise ValueError(f"a vector doesn't have {policy.dimensions} values")
-    return _whole(vectors.values).reshape(len(vectors), -1)
-
-
-def _whole(array: Any) -> Any:
-    if array.null_count or not np.isfinite(numbers := to_numpy(array)).all():
-        raise ValueError("a number is missing")
-    return numbers
+def _from_json(vectors: list[Any], lists: list[Floats], policy: Policy) -> Points:
+    if not policy.sparse:
+        if any(len(lists[vector]) != policy.dimensions for vector in vectors):
+            raise ValueError(f"a vector doesn't have {policy.dimensions} values")
+        return np.array([lists[vector] for vector in vectors])
+    indices, values = ([lists[vector[key]] for vector in vectors] for key in ("indices", "values"))
+    if [*map(len, indices)] != [*map(len, values)]:
+        raise ValueError("a vector has more indices than values, or fewer")
+    columns = np.concatenate(indices)
+    if not np.array_equal(columns, columns.clip(0, SPARSE_WIDTH - 1).round()):
+        raise ValueError("a vector has an index that can't be one")
+    rows = sparse_rows(np.concatenate(values), columns, np.cumsum([0, *map(len, values)]))
+    if not rows.has_canonical_format:
+        raise ValueError("a vector's indices are out of order")
+    return rows

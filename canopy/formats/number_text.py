@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
-from canopy.formats.arrow import from_numpy
+from canopy.formats.arrow import from_numpy, to_numpy
 
 
 def number_lines(columns: Sequence[Any], separator: str = "\t") -> bytes:
@@ -32,3 +32,18 @@ def number_lists(values: Any, starts: Any) -> list[bytes]:
     bounds = line_starts(text)[starts].tolist()
     text = text.replace(b"\n", b",")
     return [text[first:last][:-1] for first, last in pairwise(bounds)]
+
+
+def parse_number_lists(lists: Sequence[bytes]) -> list[Any]:
+    """The reverse of `number_lists`. Anything but finite numbers is a ValueError."""
+    ends = np.cumsum([0, *(text.count(b",") + 1 if text else 0 for text in lists)]).tolist()
+    column = pyarrow.csv.read_csv(
+        pa.py_buffer(b"\n".join([b"number", *lists, b""]).replace(b",", b"\n")),
+        convert_options=pyarrow.csv.ConvertOptions(
+            column_types={"number": pa.float64()}, null_values=[]
+        ),
+    )[0]
+    numbers = np.concatenate([[], *(to_numpy(chunk) for chunk in column.chunks if len(chunk))])
+    if len(numbers) != ends[-1] or not np.isfinite(numbers).all():
+        raise ValueError("a number is missing")
+    return [numbers[first:last] for first, last in pairwise(ends)]
