@@ -79,8 +79,8 @@ def test_make_runner(expected):
 def test_mappers_emit_centroids_under_one_key_in_input_order(expected, monkeypatch):
     shuffled, seen = LocalTask._shuffled, []
 
-    def record(task):
-        seen.extend(shuffled(task))
+    def record(task, finished):
+        seen.extend(shuffled(task, finished))
         assert Settings.from_json(task.settings.to_json()) == task.settings
         return iter(seen)
 

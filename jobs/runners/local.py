@@ -4,7 +4,9 @@ mrjob's own simulation copies the input line by line, cuts it by the number of c
 a new Python for each task. Here tasks read their splits in place, in forked workers.
 """
 
+from collections import deque
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -40,17 +42,20 @@ class LocalSite(Site):
         parts = Path(keep_in) if keep_in and not is_uri(keep_in) else self.new_folder()
         parts.mkdir(parents=True, exist_ok=True)
         task = LocalTask(job_class, settings, model, self.split_reader(settings), parts, results)
-        self._run_mappers(task)
-        if task.has_reducer():
-            task.run_reducer()
-        elif not keep_in:
+        with self._mappers(task) as finished:
+            if task.has_reducer():
+                task.run_reducer(finished)  # it starts on each split as soon as it can
+            deque(finished, 0)
+        if not keep_in:
             for part in parts.iterdir():
                 part.rename(results / part.name)
         elif is_uri(keep_in):
             self.storage(keep_in).upload(parts, keep_in)
         return results
 
-    def _run_mappers(self, task: "LocalTask") -> None:
+    @contextmanager
+    def _mappers(self, task: "LocalTask") -> Iterator[Iterator[int]]:
+        """Gives the splits' numbers in order, each once its mapper is done."""
         splits = task.settings.splits
         # Once it has freed a block this large, glibc keeps freed memory for the next block of
         # points. Otherwise it hands the memory back each time, and page faults cost a tenth.
@@ -64,11 +69,13 @@ class LocalSite(Site):
         if workers > 1 and sum(split.length for split in splits) > SMALL_INPUT:
             if task.settings.layout.sparse:
                 import scipy.sparse  # noqa: F401  (once, and not in every worker)
-            with threadpool_limits(1):
-                run_in_workers(task.run_mapper, len(splits), workers, self.scratch, show_progress)
+            arguments = task.run_mapper, len(splits), workers, self.scratch, show_progress
+            with threadpool_limits(1), run_in_workers(*arguments) as finished:
+                yield finished
         else:
             for number in range(len(splits)):
                 task.run_mapper(number, show_progress)
+            yield iter(range(len(splits)))
 
 
 class InlineSite(LocalSite):
@@ -106,9 +113,9 @@ class LocalTask(Task):
             self._job.sandbox(stdout=output).run_mapper()
         self.done[0] += 1
 
-    def run_reducer(self) -> None:
+    def run_reducer(self, finished: Iterator[int]) -> None:
         with self._part(self._results, 0).open("wb") as output:
-            self._job.sandbox(stdin=self._shuffled(), stdout=output).run_reducer()
+            self._job.sandbox(stdin=self._shuffled(finished), stdout=output).run_reducer()
 
     def blocks(self) -> Iterator[Block]:
         for block in self._reader.blocks(self.split_number):
@@ -127,9 +134,9 @@ class LocalTask(Task):
     def _job(self) -> Any:
         return self._job_class.for_task(self)
 
-    def _shuffled(self) -> Iterator[bytes]:
+    def _shuffled(self, finished: Iterator[int]) -> Iterator[bytes]:
         """There is one key, and each mapper writes its values in order: no sort is needed."""
-        for number in range(len(self.settings.splits)):
+        for number in finished:
             with self._part(self._parts, number).open("rb", buffering=2**20) as lines:
                 yield from lines
             self._part(self._parts, number).unlink()

@@ -7,7 +7,8 @@ import signal
 import sys
 import threading
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from multiprocessing.connection import wait
 from pathlib import Path
 from typing import Any
@@ -18,14 +19,18 @@ from canopy.errors import CanopyError
 CONTEXT: Any = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
 
 
+@contextmanager
 def run_in_workers(
     run_task: Callable[[int], None],
     tasks: int,
     workers: int,
     scratch: Path,
     while_waiting: Callable[[], None],
-) -> None:
-    """Raises the first failure, at once. If the driver is killed, workers remove `scratch`."""
+) -> Iterator[Iterator[int]]:
+    """Gives the tasks' numbers in order, each once it is done, or raises the first failure.
+
+    If the driver is killed, the workers remove `scratch`.
+    """
     next_task = CONTEXT.Value("q", 0)
     running = {}
     try:
@@ -36,12 +41,7 @@ def run_in_workers(
             worker.start()
             running[ours] = worker
             theirs.close()
-        busy = set(running)
-        while busy:
-            for pipe in wait(list(busy), timeout=0.1):
-                _raise_failure(pipe, running[pipe])
-                busy.remove(pipe)
-            while_waiting()
+        yield _in_order(dict(running), tasks, while_waiting)
     finally:
         for pipe, worker in running.items():
             worker.kill()
@@ -49,17 +49,31 @@ def run_in_workers(
             pipe.close()
 
 
-def _raise_failure(pipe: Any, worker: Any) -> None:
+def _in_order(busy: dict[Any, Any], tasks: int, while_waiting: Callable[[], None]) -> Iterator[int]:
+    done = set()
+    for task in range(tasks):
+        while task not in done:
+            for pipe in wait(list(busy), timeout=0.1):
+                if (finished := _report(pipe, busy[pipe])) is None:
+                    del busy[pipe]
+                done.add(finished)
+            while_waiting()
+        yield task
+
+
+def _report(pipe: Any, worker: Any) -> int | None:
+    """The task that a worker has finished, or None if it has run out of tasks."""
     try:
-        failure = pipe.recv()
+        report: int | Exception | None = pipe.recv()
     except EOFError:
         worker.join()
         raise CanopyError(
             f"a worker process died (status {worker.exitcode}): it was killed, perhaps for "
             "lack of memory. A lower --num-cores needs less"
         ) from None
-    if failure:
-        raise failure
+    if isinstance(report, Exception):
+        raise report
+    return report
 
 
 def _work(
@@ -76,6 +90,9 @@ def _work(
             if task >= tasks:
                 break
             run_task(task)
+            report.send(task)
+    except BrokenPipeError:
+        _end_with_driver(scratch)
     except (CanopyError, OSError, MemoryError) as error:
         report.send(error)
     except Exception:
