@@ -112,14 +112,14 @@ class CanopyClusterer:
                 )
             return picked
 
-        half = count // 2
-        picked = self._pick_founders(points[:half], earlier_canopies)
-        unbound = np.arange(count) >= half
-        for pairs in Neighbours(self.measure, take(points, picked)).within(points[half:], self.t2):
-            unbound[half + pairs.rows] = False
+        first = count // 2 if count > 4 * FEW_POINTS else FEW_POINTS // 4
+        picked = self._pick_founders(points[:first], earlier_canopies)
+        unbound = np.arange(count) >= first
+        for pairs in Neighbours(self.measure, take(points, picked)).within(points[first:], self.t2):
+            unbound[first + pairs.rows] = False
         rest = np.flatnonzero(unbound)
         # Where most points are picked, few pairs are near, and comparing all of them is cheap.
-        few = 4 * FEW_POINTS * (2 * len(picked) > half)
+        few = 4 * FEW_POINTS * (2 * len(picked) > first)
         more = self._pick_founders(take(points, rest), earlier_canopies + len(picked), few)
         return np.append(picked, rest[more])
 

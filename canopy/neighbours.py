@@ -78,7 +78,8 @@ class Neighbours:
         return nearest, distances
 
     def _parts(self, points: Points) -> Iterator[slice]:
-        step = max(SCORES_AT_ONCE // (self._centers.count + 4 * values_per_row(points)), 128)
+        scores = SCORES_AT_ONCE * (3 if is_sparse(points) else 1)  # SciPy's calls cost more
+        step = max(scores // (self._centers.count + 4 * values_per_row(points)), 128)
         return slices(points.shape[0], min(step, 4 * SCORES_AT_ONCE // self._centers.count))
 
     def _screened(self, points: Vectors, radius: float | None) -> tuple[Pairs, Any]:

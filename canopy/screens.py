@@ -104,26 +104,26 @@ class GridScreen:
         self._origin = centers[0]
         self._cells_per_unit = 1 / max(reach * 1.001, 1e-150)  # the margin absorbs rounding
         steps = np.array(list(itertools.product((-1, 0, 1), repeat=dimensions)))
-        self._bits = (2 * count * len(steps)).bit_length()
+        self._bits = (count * len(steps)).bit_length()
 
         cells = self._cells(centers)[:, None] + steps @ self.MULTIPLIERS[:dimensions]
         entries = np.sort((self._slots(cells) << 32 | np.arange(count)[:, None]).ravel())
         entries = entries[np.append(True, entries[1:] != entries[:-1])]
-        self._centers = entries & 0xFFFFFFFF
-        self._sizes = np.bincount(entries >> 32, minlength=1 << self._bits)
-        self._starts = np.cumsum(self._sizes) - self._sizes
+        self._centers = entries.astype(np.int32)  # the low half
+        self._starts = np.cumsum(np.bincount((entries >> 32) + 1, minlength=(1 << self._bits) + 1))
 
     def candidates(self, points: Floats) -> Iterator[tuple[Ints, Ints]]:
         """Rows and columns, in order, of the pairs that may be within reach, in batches."""
         slots = self._slots(self._cells(points))
-        sizes = self._sizes.take(slots)
+        starts = self._starts.take(slots)
+        sizes = self._starts.take(slots + 1) - starts
         ends = np.cumsum(sizes)
-        shifts = self._starts.take(slots) - (ends - sizes)
+        shifts = starts - (ends - sizes)
         cuts = np.searchsorted(ends, np.arange(0, ends[-1], PAIRS_AT_ONCE // 4), side="right")
         for first, last in itertools.pairwise(sorted({*cuts.tolist(), len(points)})):
             rows = np.repeat(np.arange(first, last), sizes[first:last])
             entries = np.arange(ends[first] - sizes[first], ends[last - 1]) + shifts.take(rows)
-            yield rows, self._centers.take(entries)
+            yield rows, self._centers.take(entries).astype(np.intp)
 
     def _cells(self, points: Floats) -> Ints:
         cells = np.zeros(len(points), np.int64)

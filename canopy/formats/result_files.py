@@ -2,7 +2,7 @@
 
 import json
 import zipfile
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -44,7 +44,7 @@ class Summary:
 
 
 def write_summary(summary: Summary, folder: Path) -> None:
-    (folder / SUMMARY).write_text(json.dumps(asdict(summary)) + "\n")
+    (folder / SUMMARY).write_text(json.dumps(vars(summary)) + "\n")
 
 
 def read_summary(file: Path) -> Summary:

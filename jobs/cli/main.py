@@ -40,6 +40,7 @@ def main(argv: list[str] | None = None) -> None:
     module, _, function = COMMANDS[command][0].partition(":")
     with reported_failures():
         getattr(import_module(f"jobs.cli.{module}"), function)(argv[1:])
+    gc.freeze()  # spares a last sweep of everything at exit
 
 
 def _parser() -> ArgumentParser:
