@@ -51,10 +51,10 @@ def reducer_thresholds(
     t1, t2, t3, t4 = options.t1, options.t2, options.t3, options.t4
     assert t1 is not None
     assert t2 is not None
-    if t3 is not None or t4 is not None:
-        t4 = min(t2, t3) if t4 is None and t3 is not None else t4
-        assert t4 is not None
+    if t4 is not None:
         return max(t1, t4) if t3 is None else t3, t4, batches
+    if t3 is not None:
+        return t3, min(t2, t3), batches
 
     batches, first, witnesses = iter(batches), [], 0
     while witnesses < WITNESSES and (batch := next(batches, None)):
@@ -99,10 +99,6 @@ def no_clusters(options: CanopyOptions) -> CanopyError:
         f"--cluster-filter {options.cluster_filter} leaves no cluster: "
         "make it smaller, or T1 larger"
     )
-
-
-def no_usable_rows() -> CanopyError:
-    return CanopyError("the input has no usable row: each has a missing value or is malformed")
 
 
 def _median_distance(measure: Measure, points: Points) -> float:

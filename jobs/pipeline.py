@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from canopy.centroids import no_clusters, no_usable_rows, surviving_clusters
+from canopy.centroids import no_clusters, surviving_clusters
 from canopy.clusterer import CanopyClusterer
 from canopy.clusters import Clusters
 from canopy.errors import CanopyError, UsageError
@@ -270,7 +270,9 @@ class Pipeline:
         if not self._census:
             usable = sum(tally.usable for tally in tallies)
             if not usable and (job_class is not SurveyJob or not self.model or not rows):
-                raise no_usable_rows()
+                raise CanopyError(
+                    "the input has no usable row: each has a missing value or is malformed"
+                )
             sample = merge_samples([t.sample for t in tallies if t.sample], settings.sample_size)
             malformed = sum(tally.malformed for tally in tallies)
             self._census = Census(first_rows, rows, usable, malformed, sample)

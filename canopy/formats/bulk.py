@@ -1,6 +1,5 @@
 """Parse megabytes of well-formed text at once, with NumPy and pyarrow."""
 
-from collections.abc import Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -8,6 +7,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 from pyarrow import csv
 
+from canopy.formats.arrow import string_array
 from canopy.formats.cells import MISSING
 from canopy.formats.lines import LF
 from canopy.points import LARGEST_VALUE, Bools, Floats, Ints
@@ -135,17 +135,6 @@ def check_utf8(text: bytes) -> None:
         text.isascii() or text.decode()
     except UnicodeDecodeError:
         raise Irregular from None
-
-
-def string_array(data: bytes | Codes, offsets: Ints) -> Any:
-    buffers = [None, pa.py_buffer(offsets.astype(np.int32)), pa.py_buffer(data)]
-    return pa.Array.from_buffers(pa.string(), len(offsets) - 1, buffers)
-
-
-def strings_of(texts: Sequence[str]) -> Any:
-    """As `pa.array`, which would import pandas."""
-    encoded = [text.encode() for text in texts]
-    return string_array(b"".join(encoded), np.cumsum([0, *map(len, encoded)]))
 
 
 def any_padded(strings: Any) -> bool:

@@ -16,7 +16,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from canopy.errors import CanopyError
-from canopy.formats.arrow import text_scalar, to_numpy
+from canopy.formats.arrow import strings_of, to_numpy
 from canopy.formats.binary_rows import (
     NoRows,
     check_dimensions,
@@ -232,4 +232,4 @@ def _ids(array: Any) -> Any:
     if array.type != pa.string():
         array = array.cast(pa.string())
     array.validate(full=True)
-    return array.fill_null(text_scalar("").cast(pa.string())) if array.null_count else array
+    return array.fill_null(strings_of([""])[0]) if array.null_count else array

@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from canopy.formats.arrow import strings_of
 from canopy.formats.blocks import Block, Layout
-from canopy.formats.bulk import Irregular, check_utf8, strings_of
+from canopy.formats.bulk import Irregular, check_utf8
 from canopy.formats.cells import Malformed
 from canopy.formats.lines import Chunk, LineError, count_lines
 from canopy.points import Points, stack

@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from canopy.formats import bulk
+from canopy.formats.arrow import strings_of
 from canopy.formats.blocks import Block
 from canopy.formats.bulk import Irregular
 from canopy.formats.cells import BLANKS, cells_if_any
@@ -27,7 +28,7 @@ def parse(text: bytes, table: Table) -> Block:
     else:
         values, ids = _read_unquoted(text, table)
         if ids is not None and bulk.any_padded(ids):
-            ids = bulk.strings_of([name.strip(BLANKS) for name in ids.to_pylist()])
+            ids = strings_of([name.strip(BLANKS) for name in ids.to_pylist()])
 
     dimensions = len(table.used)
     if values.shape[1] > dimensions:
